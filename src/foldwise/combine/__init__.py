@@ -1,0 +1,1 @@
+"""Blending, calibration, thresholds and conformal prediction."""

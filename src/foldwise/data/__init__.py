@@ -1,0 +1,1 @@
+"""Reading tables, the kinds and roles of their columns, and the Task."""

@@ -1,0 +1,1 @@
+"""The corrected estimate, and deeper questions about a procedure."""

@@ -1,0 +1,1 @@
+"""Encoding, imputation and scaling, always fitted inside a fold."""

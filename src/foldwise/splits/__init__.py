@@ -1,0 +1,1 @@
+"""Resampling schemes, which give Folds."""

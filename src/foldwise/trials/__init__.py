@@ -1,0 +1,1 @@
+"""Workers, and the ledger that they fill."""
