@@ -1,0 +1,91 @@
+"""A score with its interval, and the paired advantage of one set of predictions over another."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.archive import stored
+from foldwise.errors import FoldwiseError
+from foldwise.metrics.measure import Measure
+from foldwise.metrics.predictions import Predictions
+from foldwise.stats.intervals import UNBOUNDED, Interval
+from foldwise.stats.units import Units
+
+
+def finite(number: float) -> float | None:
+    """A number as JSON can hold it: None for an undefined or unbounded one."""
+    return float(number) if math.isfinite(number) else None
+
+
+@stored
+@dataclass(frozen=True)
+class Estimate:
+    """A value in the metric's own units, and the ends of its interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def within(
+        cls, metric: str, value: float, ends: Interval, bounds: Interval, widen: float = 1
+    ) -> "Estimate":
+        """Stretch the arms about the value, and keep everything inside the bounds."""
+        if not math.isfinite(value):
+            return cls(metric, value, math.nan, math.nan)
+        low, high = value - widen * max(value - ends[0], 0), value + widen * max(ends[1] - value, 0)
+        return cls(metric, *(float(np.clip(number, *bounds)) for number in (value, low, high)))
+
+    def to_dict(self) -> dict[str, Any]:
+        ends = {"low": finite(self.low), "high": finite(self.high)}
+        return {"metric": self.metric, "value": finite(self.value), **ends}
+
+    def __repr__(self) -> str:
+        return f"Estimate({self.metric} {self.value:.4g}, {self.low:.4g} to {self.high:.4g})"
+
+
+def estimate(
+    measure: Measure,
+    predictions: Predictions,
+    units: Units,
+    *,
+    seed: int = 0,
+    level: float = 0.95,
+    widen: float = 1.0,
+) -> Estimate:
+    """Score fixed predictions, with an interval for new units like these. One unit bounds nothing."""
+    value, ends = measure.score(predictions), UNBOUNDED
+    if _has_interval(value, predictions, units, level):
+        ends = measure.formula.interval(predictions, units, level, seed)
+    return Estimate.within(measure.name, value, ends, measure.bounds, widen)
+
+
+def advantage(
+    measure: Measure,
+    ours: Predictions,
+    theirs: Predictions,
+    units: Units,
+    *,
+    seed: int = 0,
+    level: float = 0.95,
+    widen: float = 1.0,
+) -> Estimate:
+    """How much better ours is than theirs on the same rows, in the measure's units."""
+    value, ends = measure.loss(theirs) - measure.loss(ours), UNBOUNDED
+    if _has_interval(value, ours, units, level):
+        low, high = measure.formula.difference(ours, theirs, units, level, seed)
+        ends = (low, high) if measure.higher_is_better else (-high, -low)
+    span = measure.bounds[1] - measure.bounds[0]
+    return Estimate.within(measure.name, value, ends, (-span, span), widen)
+
+
+def _has_interval(value: float, predictions: Predictions, units: Units, level: float) -> bool:
+    if not 0 < level < 1:
+        raise FoldwiseError(f"the level of an interval lies between 0 and 1, as 0.95 does, not at {level}.")
+    if not math.isfinite(value):
+        return False
+    weighed = units.count if predictions.weights is None else np.count_nonzero(units.sums(predictions.shares))
+    return bool(weighed > 1)
