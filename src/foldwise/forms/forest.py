@@ -1,0 +1,70 @@
+"""The forest form: a sum of decision trees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.archive import stored
+from foldwise.arrays import Array, Floats, Ints
+from foldwise.forms.form import require
+from foldwise.forms.nodes import CATEGORICAL, NODE
+from foldwise.forms.sweep import Sweep
+from foldwise.forms.walk import walk
+
+# Below this many rows, laying out a sweep costs more than it saves.
+_SWEEP_ROWS = 128
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """`base`, plus one row of `leaves` from each tree, added from that tree's column of `columns` on."""
+
+    inputs: int
+    nodes: Array
+    sets: Ints
+    roots: Ints
+    columns: Ints
+    leaves: Floats
+    base: Floats
+
+    def __post_init__(self) -> None:
+        require(self.nodes.dtype == NODE and len(self.roots) == len(self.columns), "trees")
+        children, features = self.nodes["children"], self.nodes["feature"]
+        reached = np.concatenate([children.ravel(), self.roots]).astype(np.int64) + len(self.leaves)
+        places = len(self.leaves) + len(self.nodes)
+        require(((reached >= 0) & (reached < places)).all(), "children")
+        # One parent for each node and leaf means that no walk from a root can loop.
+        require((np.bincount(reached, minlength=places) == 1).all(), "parents")
+        require(((features >= 0) & (features < self.inputs)).all(), "features")
+        require(((self.columns >= 0) & (self.columns <= self.outputs - self.leaves.shape[1])).all(), "leaves")
+        starts = self.nodes["threshold"][self.nodes["flags"] & CATEGORICAL > 0]
+        require(((starts >= 0) & (starts < len(self.sets))).all(), "sets")
+        require((starts + self.sets[starts.astype(np.intp)] < len(self.sets)).all(), "sets")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.base)
+
+    @property
+    def cost(self) -> float:
+        trees = max(len(self.roots), 1)
+        return float(trees * (4 * np.log2(1 + len(self.leaves) / trees) + self.leaves.shape[1]))
+
+    def predict(self, X: Floats) -> Floats:
+        """Both kernels add the trees in the same order, so they agree to the last bit."""
+        require(X.shape[1] == self.inputs, "width of input")
+        out = np.empty((len(X), len(self.base)))
+        if len(X) >= _SWEEP_ROWS and self._sweep is not None:
+            self._sweep.predict(X, self.columns, self.base, out)
+        else:
+            walk.run(X, self.nodes, self.sets, self.roots, self.columns, self.leaves, self.base, out)
+        return out
+
+    @cached_property
+    def _sweep(self) -> Sweep | None:
+        return Sweep.lay_out(self.nodes, self.sets, self.roots, self.leaves)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_sweep"}

@@ -1,0 +1,30 @@
+"""What every form offers."""
+
+from typing import Protocol
+
+from foldwise.arrays import Floats
+
+
+class Form(Protocol):
+    """A fitted model as plain arrays. Building one checks every index that its kernel will follow."""
+
+    @property
+    def inputs(self) -> int:
+        """How many features it reads."""
+
+    @property
+    def outputs(self) -> int:
+        """How many raw scores it gives for each row."""
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds it takes to predict one row alone."""
+
+    def predict(self, X: Floats) -> Floats:
+        """Raw scores of shape (rows, outputs), from C-ordered float64 features."""
+
+
+def require(sound: object, what: str) -> None:
+    """Refuse arrays that would send a kernel out of bounds."""
+    if not sound:
+        raise ValueError(f"inconsistent {what}")

@@ -1,0 +1,43 @@
+"""The folds of a run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.archive import stored
+from foldwise.arrays import Ints
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The rows that one model is fitted on, and those it is scored on."""
+
+    train: Ints
+    test: Ints
+    repeat: int = 0
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Drawn once and shared by every candidate. `sealed` rows are in no fold, and are scored once at the end."""
+
+    scheme: str
+    description: str
+    folds: tuple[Fold, ...]
+    sealed: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    @cached_property
+    def scored(self) -> Ints:
+        """The table's row for each held-out prediction, fold after fold. Rows may repeat or be absent."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def scored_by(self) -> Ints:
+        """The fold of each held-out prediction."""
+        return np.repeat(np.arange(len(self)), [len(fold.test) for fold in self.folds])
