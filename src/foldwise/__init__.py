@@ -1,1 +1,45 @@
-"""Supervised learning on tables."""
+"""Supervised learning on tables: the best model the time allows, and an honest estimate of it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foldwise.data.reading import read_table as read_table
+    from foldwise.data.task import Task as Task
+    from foldwise.errors import FoldwiseError as FoldwiseError
+    from foldwise.estimators import AutoClassifier as AutoClassifier
+    from foldwise.estimators import AutoRegressor as AutoRegressor
+    from foldwise.forms.convert import convert as convert
+    from foldwise.metrics.custom import custom_measure as custom_measure
+    from foldwise.model.folder import load as load
+    from foldwise.model.model import Model as Model
+    from foldwise.workflows.evaluate import evaluate as evaluate
+    from foldwise.workflows.fit import fit as fit
+
+# Each name is imported when it is first used, so that a command loads only what it needs.
+_HOMES = {
+    "AutoClassifier": "estimators",
+    "AutoRegressor": "estimators",
+    "FoldwiseError": "errors",
+    "Model": "model.model",
+    "Task": "data.task",
+    "convert": "forms.convert",
+    "custom_measure": "metrics.custom",
+    "evaluate": "workflows.evaluate",
+    "fit": "workflows.fit",
+    "load": "model.folder",
+    "read_table": "data.reading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'foldwise' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

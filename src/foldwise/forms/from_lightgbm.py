@@ -40,7 +40,9 @@ def from_lightgbm(booster: Any, iterations: int | None = None) -> Forest:
     nodes = np.empty(len(decision), NODE)
     nodes["feature"] = field("split_feature")
     for side, child in enumerate([field("left_child"), field("right_child")]):
-        nodes["children"][:, side] = np.where(child < 0, child - first_leaf[tree_of], child + first_node[tree_of])
+        nodes["children"][:, side] = np.where(
+            child < 0, child - first_leaf[tree_of], child + first_node[tree_of]
+        )
 
     threshold = field("threshold", np.float64)
     # A feature that had no missing cell in training reads one as zero.

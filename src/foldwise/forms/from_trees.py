@@ -1,19 +1,19 @@
 """Trees given as one array for each field of their nodes, as scikit-learn and Treelite give them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.forms.forest import Forest
-from foldwise.forms.nodes import CATEGORICAL, MISSING_RIGHT, NODE
+from foldwise.forms.nodes import MISSING_RIGHT, NODE
 
 
 @dataclass(frozen=True)
 class Tree:
-    """Node 0 is the root, a leaf has a negative `left`, and `sets` gives the codes that a node sends left."""
+    """Numeric splits. Node 0 is the root, and a leaf has a negative `left`."""
 
     left: Ints
     right: Ints
@@ -22,7 +22,6 @@ class Tree:
     missing_left: Bools
     values: Floats
     column: int = 0
-    sets: dict[int, Ints] = field(default_factory=dict)
 
 
 def join_trees(trees: Sequence[Tree], inputs: int, base: Floats) -> Forest:
@@ -32,18 +31,7 @@ def join_trees(trees: Sequence[Tree], inputs: int, base: Floats) -> Forest:
         np.concatenate([getattr(tree, name) for tree in trees])
         for name in ("left", "right", "feature", "threshold", "missing_left")
     )
-    flags, sets = np.where(missing_left, 0, MISSING_RIGHT), [np.empty(0, np.uint32)]
-    place = 0
-    for start, tree in zip(first, trees, strict=True):
-        for node, codes in tree.sets.items():
-            members = np.zeros(32 * (int(codes.max(initial=0)) // 32 + 1), bool)
-            members[codes] = True
-            words = np.packbits(members, bitorder="little").view("<u4")
-            sets.append(np.insert(words, 0, len(words)))
-            flags[start + node] |= CATEGORICAL
-            threshold[start + node] = place
-            place += len(words) + 1
-
+    flags = np.where(missing_left, 0, MISSING_RIGHT)
     splits = left >= 0
     renamed = np.where(splits, np.cumsum(splits) - 1, -np.cumsum(~splits)).astype(np.int32)
     nodes = np.empty(splits.sum(), NODE)
@@ -51,7 +39,9 @@ def join_trees(trees: Sequence[Tree], inputs: int, base: Floats) -> Forest:
     nodes["children"] = renamed[(np.stack([left, right], axis=1) + np.repeat(first, sizes)[:, None])[splits]]
     leaves = np.concatenate([tree.values[tree.left < 0] for tree in trees]).astype(np.float64)
     columns = np.array([tree.column for tree in trees], np.int32)
-    return Forest(inputs, nodes, np.concatenate(sets), renamed[first], columns, leaves, base.astype(np.float64))
+    return Forest(
+        inputs, nodes, np.empty(0, np.uint32), renamed[first], columns, leaves, base.astype(np.float64)
+    )
 
 
 def for_float32_inputs(threshold: Floats) -> Floats:

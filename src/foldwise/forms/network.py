@@ -31,7 +31,9 @@ class Network:
     activation: str
 
     def __post_init__(self) -> None:
-        require(len(self.sizes) > 1 and ((self.sizes > 0) & (self.sizes <= len(self.parameters))).all(), "layers")
+        require(
+            len(self.sizes) > 1 and ((self.sizes > 0) & (self.sizes <= len(self.parameters))).all(), "layers"
+        )
         require(len(self.parameters) == ((self.sizes[:-1] + 1) * self.sizes[1:]).sum(), "layers")
         require(self.activation in ACTIVATIONS and self.parameters.dtype in _FORWARD, "activation")
 

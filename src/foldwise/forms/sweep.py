@@ -25,7 +25,9 @@ _MOST_STEPS_PER_TREE = 700
 
 _STEP = np.dtype([("channel", "<u2"), ("mask", "<u2"), ("level", "<u2"), ("start", "<u2"), ("target", "<u2")])
 # A feature as the sweep reads it. Its `count` is of cuts if it is numeric and of channels if it is not.
-_SOURCE = np.dtype([("feature", "<i4"), ("flags", "<i4"), ("channel", "<i4"), ("cuts", "<i4"), ("count", "<i4")])
+_SOURCE = np.dtype(
+    [("feature", "<i4"), ("flags", "<i4"), ("channel", "<i4"), ("cuts", "<i4"), ("count", "<i4")]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,9 @@ class Sweep:
                 sources[place] = feature, flags, channels, cut_count, len(cuts)
                 all_cuts.append(cuts)
                 channels, cut_count, most_steps = channels + 1, cut_count + len(cuts), most_steps + len(group)
-        if max(channels, sources["count"].max()) >= _TOP or most_steps > 8 * _MOST_STEPS_PER_TREE * len(roots):
+        if max(channels, sources["count"].max()) >= _TOP or most_steps > 8 * _MOST_STEPS_PER_TREE * len(
+            roots
+        ):
             return None
         steps, ends = np.empty(most_steps, _STEP), np.zeros((len(roots) + 1, 2), np.int64)
         leaf_order = np.empty(len(leaves), np.int32)
@@ -87,10 +91,24 @@ class Sweep:
 
 
 @kernel(
-    given(NODE), given("u4"), given("i4"), given("i4"), given("i4"), filled(_STEP), filled("i8", 2), filled("i4")
+    given(NODE),
+    given("u4"),
+    given("i4"),
+    given("i4"),
+    given("i4"),
+    filled(_STEP),
+    filled("i8", 2),
+    filled("i4"),
 )
 def _order_steps(
-    nodes: Array, sets: Ints, roots: Ints, channel_of: Ints, level_of: Ints, steps: Array, ends: Ints, order: Ints
+    nodes: Array,
+    sets: Ints,
+    roots: Ints,
+    channel_of: Ints,
+    level_of: Ints,
+    steps: Array,
+    ends: Ints,
+    order: Ints,
 ) -> None:
     """Write each tree's steps in depth-first order. A set's members are the rows that move on."""
     stack = np.empty((len(nodes) + 1, 3), np.int64)  # a node, and the steps that move rows to it
@@ -121,7 +139,11 @@ def _order_steps(
                     new = steps[step_count]
                     new.channel, new.mask, new.level, new.start = channel, mask, level, start
                     step_count += 1
-            stack[depth, 0], stack[depth, 1], stack[depth, 2] = node.children[1 - is_set], first_step, step_count
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = (
+                node.children[1 - is_set],
+                first_step,
+                step_count,
+            )
             stack[depth + 1, 0], stack[depth + 1, 1], stack[depth + 1, 2] = node.children[is_set], 0, 0
             depth += 2
         ends[tree + 1, 0], ends[tree + 1, 1] = step_count, leaf_count
@@ -158,7 +180,9 @@ def _fill_channels(X: Floats, sources: Array, cuts: Floats, channels: Ints) -> N
 
 
 @kernel(given("u2", 2), uint64, given(_STEP), given("i8", 2), given("i4"), given("f8", 2), filled("f8", 2))
-def _sweep(channels: Ints, rows: int, steps: Array, ends: Ints, columns: Ints, leaves: Floats, sums: Floats) -> None:
+def _sweep(
+    channels: Ints, rows: int, steps: Array, ends: Ints, columns: Ints, leaves: Floats, sums: Floats
+) -> None:
     held = np.empty(_BLOCK, np.uint16)
     for tree in range(len(columns)):
         for row in range(_BLOCK):

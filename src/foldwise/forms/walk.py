@@ -11,7 +11,14 @@ _LANES = 256
 
 
 @kernel(
-    given("f8", 2), given(NODE), given("u4"), given("i4"), given("i4"), given("f8", 2), given("f8"), filled("f8", 2)
+    given("f8", 2),
+    given(NODE),
+    given("u4"),
+    given("i4"),
+    given("i4"),
+    given("f8", 2),
+    given("f8"),
+    filled("f8", 2),
 )
 def walk(
     X: Floats, nodes: Array, sets: Ints, roots: Ints, columns: Ints, leaves: Floats, base: Floats, out: Floats

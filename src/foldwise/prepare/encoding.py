@@ -70,7 +70,9 @@ class _Builder:
         self.categorical: list[int] = []
         self.held_out: dict[int, Floats] = {}
         self.room = _MOST_EXPANDED // max(1, sum(column.kind == "number" for column in sample.schema.columns))
-        self.most_one_hot = max(4, min(_MOST_ONE_HOT, 2 * _MOST_EXPANDED // max(1, len(sample.schema.columns))))
+        self.most_one_hot = max(
+            4, min(_MOST_ONE_HOT, 2 * _MOST_EXPANDED // max(1, len(sample.schema.columns)))
+        )
         self.some = sample.X[:: -(-len(sample.X) // _QUANTILE_ROWS)]
         self.missing = np.isnan(sample.X).any(axis=0)
 
@@ -91,10 +93,15 @@ class _Builder:
         # The codes run on past the levels to `levels`, for an unseen value, and `levels + 1`, for none.
         codes = np.nan_to_num(self.sample.X[:, self.slot], nan=levels + 1).astype(np.intp)
         counts = np.bincount(codes, minlength=levels + 2)
-        common = [code for code in np.argsort(-counts[:levels], kind="stable")[: self.most_one_hot] if counts[code]]
+        common = [
+            code for code in np.argsort(-counts[:levels], kind="stable")[: self.most_one_hot] if counts[code]
+        ]
         if levels <= 2 and not self.missing[self.slot]:
             # An unseen or missing value falls between the two.
-            self.add(Read.LOOKUP, table=np.array([-0.5, 0.5, 0.0][2 - levels :]) * (2 if self.encoding.scaling else 1))
+            self.add(
+                Read.LOOKUP,
+                table=np.array([-0.5, 0.5, 0.0][2 - levels :]) * (2 if self.encoding.scaling else 1),
+            )
         elif self.encoding.scaling:
             for code in common:
                 self.add(Read.EQUALS, key=code)
@@ -106,7 +113,9 @@ class _Builder:
             if self.encoding.native and levels <= _MOST_NATIVE_LEVELS:
                 self.categorical.append(len(self.features))
             # Levels that this fold never saw read as missing, just as a new level will.
-            self.add(Read.LOOKUP, table=np.append(np.where(counts[:levels], np.arange(levels), np.nan), np.nan))
+            self.add(
+                Read.LOOKUP, table=np.append(np.where(counts[:levels], np.arange(levels), np.nan), np.nan)
+            )
             if not self.encoding.native or levels > _MOST_NATIVE_LEVELS:
                 if levels <= 6:
                     for code in common:
@@ -153,7 +162,9 @@ class _Builder:
         values = np.sort(values[~np.isnan(values)]).clip(-1e30, 1e30)
         if not len(values):
             values = np.zeros(1)
-        low, first, median, third, high = values[(np.array([0.005, 0.25, 0.5, 0.75, 0.995]) * len(values)).astype(int)]
+        low, first, median, third, high = values[
+            (np.array([0.005, 0.25, 0.5, 0.75, 0.995]) * len(values)).astype(int)
+        ]
         trimmed = values.clip(low, high) if low < high else values
         centre, spread, shape = trimmed.mean(), trimmed.std() or 1.0, Shape.CLIP
         if self.encoding.scaling == "robust":
@@ -188,7 +199,9 @@ class _Builder:
 
     def finish(self) -> Prepared:
         features = np.array(self.features, FEATURE)
-        preparation = Preparation(self.sample.X.shape[1], features, np.concatenate(self.tables, dtype=np.float32))
+        preparation = Preparation(
+            self.sample.X.shape[1], features, np.concatenate(self.tables, dtype=np.float32)
+        )
         X = preparation.apply(self.sample.X)
         if self.held_out:
             # Training rows get the cross-fitted values in place of the table's, through the same scaling.

@@ -38,7 +38,9 @@ def draw_folds(task: Task, rows: Structure, cv: str | int | None, seed: int) -> 
     ]
     if not folds or not all(len(fold.train) and len(fold.test) for fold in folds):
         what = "distinct times" if rows.times is not None else "groups" if rows.grouped else "distinct rows"
-        raise FoldwiseError(f"{task.name} has too few {what} to keep some out for scoring with {name!r} folds.")
+        raise FoldwiseError(
+            f"{task.name} has too few {what} to keep some out for scoring with {name!r} folds."
+        )
     whole = f", keeping each {task.roles.group!r} whole" if rows.grouped else ""
     return Folds(name, drawn.description + whole, tuple(folds), drawn.sealed)
 
@@ -70,7 +72,9 @@ def _parse(text: str, rows: Structure) -> tuple[Scheme, dict[str, float]]:
         key, _, value = (piece.strip() for piece in part.rpartition("="))
         key = key or next(iter(list(settings)[place:]), "")
         if key not in settings:
-            raise FoldwiseError(f"--cv {name} takes {', '.join(settings) or 'no settings'}, but got {part!r}.")
+            raise FoldwiseError(
+                f"--cv {name} takes {', '.join(settings) or 'no settings'}, but got {part!r}."
+            )
         allows, words = _RANGES[key]
         try:
             settings[key] = type(settings[key])(value)
@@ -88,9 +92,13 @@ def _from_column(task: Task, labels: Ints, cv: str | int | None) -> Drawn:
     if cv is not None:
         raise FoldwiseError("--folds and --cv both say how to split the rows. Give only one.")
     if task.times is not None:
-        raise FoldwiseError("--folds trains on every other fold, later ones too, so it cannot go with --time.")
+        raise FoldwiseError(
+            "--folds trains on every other fold, later ones too, so it cannot go with --time."
+        )
     if not 2 <= count <= MOST_FOLDS:
-        raise FoldwiseError(f"--folds needs 2 to {MOST_FOLDS:,} distinct values, and {column!r} has {count:,}.")
+        raise FoldwiseError(
+            f"--folds needs 2 to {MOST_FOLDS:,} distinct values, and {column!r} has {count:,}."
+        )
     if task.groups is not None and len(np.unique(task.groups * count + labels)) > len(np.unique(task.groups)):
         raise FoldwiseError(
             f"{column!r} puts rows of one {task.roles.group!r} in different folds. Mend it, or leave out --folds."

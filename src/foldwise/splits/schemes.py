@@ -33,7 +33,9 @@ SCHEMES: dict[str, Scheme] = {}
 Rng = np.random.Generator
 
 
-def scheme(name: str, keeps_time: bool = False, **defaults: float) -> Callable[[Callable[..., Drawn]], Callable]:
+def scheme(
+    name: str, keeps_time: bool = False, **defaults: float
+) -> Callable[[Callable[..., Drawn]], Callable]:
     def declare(draw: Callable[..., Drawn]) -> Callable[..., Drawn]:
         SCHEMES[name] = Scheme(name, draw, defaults, keeps_time)
         return draw
@@ -50,7 +52,9 @@ def kfold(rows: Structure, rng: Rng, folds: int) -> Drawn:
 @scheme("stratified", folds=5)
 def stratified(rows: Structure, rng: Rng, folds: int) -> Drawn:
     splits = partition(rows.deal(folds, rng))
-    return Drawn(f"{len(splits)}-fold {'' if rows.classes is None else 'stratified '}cross-validation", [splits])
+    return Drawn(
+        f"{len(splits)}-fold {'' if rows.classes is None else 'stratified '}cross-validation", [splits]
+    )
 
 
 @scheme("grouped", folds=5)
@@ -70,7 +74,9 @@ def repeated(rows: Structure, rng: Rng, folds: int, repeats: int) -> Drawn:
 def leave_one_out(rows: Structure, rng: Rng) -> Drawn:
     codes, count = rows.unit_codes()
     if count > MOST_FOLDS:
-        raise FoldwiseError(f"--cv loo would make {count:,} folds, over the limit of {MOST_FOLDS:,}. Use kfold:10.")
+        raise FoldwiseError(
+            f"--cv loo would make {count:,} folds, over the limit of {MOST_FOLDS:,}. Use kfold:10."
+        )
     return Drawn("leave-one-out cross-validation", [partition(codes)])
 
 
@@ -92,7 +98,9 @@ def train_validation_test(rows: Structure, rng: Rng, share: float) -> Drawn:
 
 @scheme("subsampling", repeats=10, share=0.2)
 def subsampling(rows: Structure, rng: Rng, repeats: int, share: float) -> Drawn:
-    return Drawn(f"{repeats} random holdouts of {share:.0%}", [[rows.hold_out(share, rng)] for _ in range(repeats)])
+    return Drawn(
+        f"{repeats} random holdouts of {share:.0%}", [[rows.hold_out(share, rng)] for _ in range(repeats)]
+    )
 
 
 @scheme("bootstrap", repeats=20)
@@ -116,4 +124,6 @@ def forward(rows: Structure, rng: Rng, folds: int, gap: float, share: float) -> 
     if rows.times is None:
         raise FoldwiseError("--cv forward needs the column that orders the rows. Give it with --time.")
     splits = rows.forward(folds, share, rng, gap)
-    return Drawn(f"{len(splits)} steps forward in time" + (f" with a gap of {gap:g}" if gap else ""), [splits])
+    return Drawn(
+        f"{len(splits)} steps forward in time" + (f" with a gap of {gap:g}" if gap else ""), [splits]
+    )

@@ -1,0 +1,75 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def _in(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+TableFile = Annotated[
+    str,
+    Argument(
+        metavar="TABLE", help="A CSV, TSV, xlsx, Parquet, JSON Lines or ARFF file, or - for standard input."
+    ),
+]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `foldwise fit` wrote.")]
+Target = Annotated[str, Option(help="The column to predict.", metavar="COL", show_default=False)]
+Budget = Annotated[float | None, Option(help="Seconds for the whole job; 60 by default.", metavar="SECONDS")]
+Trials = Annotated[
+    int | None, Option(help="Try this many candidates instead, for a repeatable result.", metavar="N")
+]
+TaskKind = Annotated[
+    str | None, Option(help="classification or regression; inferred by default.", metavar="T")
+]
+Metric = Annotated[
+    str | None, Option(help="The goal, such as auc, f1 or mae; log_loss or rmse by default.", metavar="M")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+Group = Annotated[str | None, _in("Columns", "Rows that share this value are kept together.", "COL")]
+Time = Annotated[str | None, _in("Columns", "Always train on the past and score on the future.", "COL")]
+Weight = Annotated[str | None, _in("Columns", "How much each row counts.", "COL")]
+Ignore = Annotated[list[str] | None, _in("Columns", "Leave this column out. Repeatable.", "COL")]
+Categorical = Annotated[
+    list[str] | None, _in("Columns", "Read this column as categories. Repeatable.", "COL")
+]
+Numeric = Annotated[list[str] | None, _in("Columns", "Read this column as numbers. Repeatable.", "COL")]
+
+Cv = Annotated[
+    str | None,
+    _in(
+        "Evaluation",
+        "kfold:5, stratified:5, grouped:5, repeated:5,3, loo, holdout:0.2, train-validation-test:0.2, "
+        "subsampling:10, bootstrap:20, .632+:20 or forward:6,gap=7.",
+        "SCHEME",
+    ),
+]
+FoldColumn = Annotated[str | None, _in("Evaluation", "Take the folds from this column.", "COL")]
+Test = Annotated[str | None, _in("Evaluation", "Score this file once, after every choice is made.", "TABLE")]
+Baseline = Annotated[
+    str | None, _in("Evaluation", "Score your own predictions, in this column, beside ours.", "COL")
+]
+Positive = Annotated[
+    str | None, _in("Evaluation", "The positive class; the yes-like or rarer one by default.", "LABEL")
+]
+Costs = Annotated[
+    str | None, _in("Evaluation", "Set the threshold from the cost of each mistake.", "fp=1,fn=5")
+]
+
+Learners = Annotated[str | None, _in("Search", "Try only these, such as lightgbm,linear.", "A,B")]
+Refit = Annotated[
+    bool, _in("Search", "Retrain the blend on all rows, for a smaller and faster model.", None, "--refit")
+]
+
+Sheet = Annotated[str | None, _in("Reading", "The sheet of a workbook.", "NAME")]
+Dates = Annotated[
+    str | None, _in("Reading", "day-first or month-first, where the file does not show which.", "ORDER")
+]
+Decimal = Annotated[str | None, _in("Reading", "point or comma, where the file does not show which.", "MARK")]
+
+Jobs = Annotated[int | None, _in("Running", "Worker processes; one for each core by default.", "N")]
+Seed = Annotated[int, _in("Running", "The seed of all randomness; 0 by default.", "N")]

@@ -1,0 +1,90 @@
+"""The summary that `foldwise fit` ends with."""
+
+import shlex
+from pathlib import Path
+
+from foldwise.cli.printing import interval, number, print_findings, print_table, say
+from foldwise.metrics.estimate import Estimate
+from foldwise.model.model import Model
+
+_LEADERS = 8
+
+
+def print_summary(model: Model, out: Path) -> None:
+    summary, target = model.summary, model.target
+    urgent = [finding for finding in model.findings if finding.code in ("leak", "no_skill")]
+    if urgent:
+        print_findings(urgent)
+        say()
+    say(f"Predicting {target.name!r} from {len(model.features):,} columns and {summary.rows:,} rows", "bold")
+    positive = (
+        "" if target.positive is None else f" The positive class is {target.classes[target.positive]!r}."
+    )
+    say(
+        f"Task: {target.task}. {target.reason.rstrip('.')[:1].upper()}{target.reason.rstrip('.')[1:]}.{positive}"
+    )
+    say()
+    _print_estimate(model)
+    if rest := model.findings[len(urgent) :]:
+        say()
+        print_findings(rest)
+    say()
+    _print_leaderboard(model)
+    say()
+    say(
+        f"Saved in {out} after {summary.seconds:.1f} s" + (", stopped early." if summary.interrupted else ".")
+    )
+    say(f"Next: foldwise predict {shlex.quote(str(out))} NEW_ROWS.csv")
+
+
+def _print_estimate(model: Model) -> None:
+    summary = model.summary
+    say(
+        f"Expected {model.metric} on new rows ({'higher' if summary.higher_is_better else 'lower'} is better)",
+        "bold",
+    )
+    lines = [("this model", model.estimate), ("baseline, ignoring the features", model.baseline)]
+    if test := summary.test:
+        found = test["estimate"]
+        lines.append(
+            (
+                f"test file, {test['rows']:,} rows",
+                Estimate(model.metric, found["value"], found["low"], found["high"]),
+            )
+        )
+    print_table(
+        ["", model.metric, "95% interval"], [(name, number(e.value), interval(e)) for name, e in lines], [1]
+    )
+    say(f"From {summary.resampling}, corrected for choosing among candidates.")
+    if summary.refitted:
+        say("The saved model was then refitted on all rows.")
+    if model.rule.threshold not in (None, 0.5):
+        say(f"A row is called positive when its probability is above {model.rule.threshold:.3g}.")
+    if summary.rival:
+        say(str(summary.rival))
+    for finding in (summary.test or {}).get("findings", ()):
+        say(f"In the test file, {finding['code']}: {finding['message']}", "yellow")
+
+
+def _print_leaderboard(model: Model) -> None:
+    board = model.summary.leaderboard
+    shown = [
+        each
+        for rank, each in enumerate(board)
+        if rank < _LEADERS or each.weight or each.status.startswith("failed")
+    ]
+    say(
+        f"Leaderboard, {len(shown)} of {len(board)} (each alone and uncorrected, so the top scores run lucky)",
+        "bold",
+    )
+    rows = [
+        (
+            each.candidate,
+            number(each.score),
+            f"{each.weight:.0%}" if each.weight else "",
+            f"{each.seconds:.1f}",
+            "" if each.status == "done" else each.status,
+        )
+        for each in shown
+    ]
+    print_table(["candidate", model.metric, "in blend", "seconds", ""], rows, [1, 2, 3])

@@ -1,0 +1,165 @@
+"""Gradient boosting by LightGBM."""
+
+import ctypes
+import importlib.util
+import sys
+import time
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.forms.from_lightgbm import from_lightgbm
+from foldwise.learners.learner import Checkpoint, Learner, Lesson, Settings
+from foldwise.prepare.encoding import Encoding
+from foldwise.spaces.dimensions import Choice, Integer, Real
+
+_OBJECTIVES = {"squared": "l2", "absolute": "l1", "huber": "huber", "pinball": "quantile"}
+_MOST_ITERATIONS = 5000
+_MOST_LEAVES = 600_000
+_TIMED_ITERATIONS = 4
+# The sum of the learning rates that a booster should reach before its time is up.
+_DISTANCE = 35.0
+_FASTEST_RATE = 0.25
+_SECONDS_TO_CONVERT_A_LEAF = 3e-6
+
+
+def _parameters(lesson: Lesson, settings: Settings) -> Settings:
+    if lesson.classes > 2:
+        objective: Settings = {"objective": "multiclass", "num_class": lesson.classes}
+    elif lesson.classes:
+        objective = {"objective": "binary"}
+    else:
+        objective = {"objective": _OBJECTIVES[lesson.loss.name], "alpha": lesson.loss.parameter or 0.5}
+    rows, features = lesson.X.shape
+    return objective | {
+        "learning_rate": settings["rate"],
+        "num_leaves": settings["leaves"],
+        "min_data_in_leaf": max(1, min(settings["leaf_rows"], rows // 20)),
+        "feature_fraction_bynode" if features < 100 else "feature_fraction": settings["feature_share"],
+        "bagging_fraction": settings["row_share"] if rows >= 50 else 1.0,
+        "bagging_freq": 1,
+        "lambda_l2": settings["l2"],
+        "extra_trees": settings["random_cuts"],
+        # Nearly pure leaves have tiny Hessians, and an unbounded Newton step would blow up.
+        "max_delta_step": 4.0 if lesson.classes else 0.0,
+        "max_bin": int(np.clip(rows // 8, 31, settings["bins"])),
+        "min_data_in_bin": 3 if rows >= 100 else 1,
+        "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
+        "max_cat_to_onehot": 8,
+        "metric": "None",
+        "num_threads": 1,
+        "force_col_wise": rows < 1500 or features > 200,
+        "force_row_wise": not (rows < 1500 or features > 200),
+        "deterministic": True,
+        "feature_pre_filter": False,
+        "seed": lesson.seed,
+        "verbosity": -1,
+    }
+
+
+def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
+    import lightgbm
+
+    started, pace, parameters = time.perf_counter(), lesson.pace, _parameters(lesson, settings)
+    weights = lesson.weights if np.ptp(lesson.weights) else None
+    data = lightgbm.Dataset(
+        lesson.X, lesson.y, weight=weights, categorical_feature=lesson.categorical, params=parameters
+    )
+    booster = lightgbm.Booster(parameters, data)
+    checked = len(lesson.X_check)
+    if checked:
+        booster.add_valid(data.create_valid(lesson.X_check, np.zeros(checked)), "check")
+
+    leaves = lesson.outputs * min(
+        settings["leaves"], max(2, len(lesson.X) // parameters["min_data_in_leaf"] // 2)
+    )
+    most = max(200, min(_MOST_ITERATIONS, _MOST_LEAVES // leaves))
+    done, due, timed = 0, _TIMED_ITERATIONS, time.perf_counter()
+    while done < most:
+        for _ in range(due - done):
+            booster.update()
+        done = due
+        if done == _TIMED_ITERATIONS:
+            now = time.perf_counter()
+            each = (now - timed) / done + leaves * _SECONDS_TO_CONVERT_A_LEAF
+            affordable = int(np.clip((lesson.seconds - (now - started)) / each, 1, most))
+            rate = max(settings["rate"], min(_DISTANCE / affordable, _FASTEST_RATE))
+            booster.reset_parameter({"learning_rate": pace.setdefault("rate", round(rate, 4))})
+            pace.setdefault("stride", int(np.clip(affordable // 20, 1, 100)))
+        scores = _held_out_scores(booster, lesson) if checked else np.empty((0, lesson.outputs))
+        upkeep = done * leaves * _SECONDS_TO_CONVERT_A_LEAF
+        yield Checkpoint(done, scores, partial(from_lightgbm, booster, done), upkeep)
+        due = done + min(max(8, done // 8), pace["stride"])
+
+
+def _held_out_scores(booster: Any, lesson: Lesson) -> Floats:
+    """LightGBM keeps these up to date as it trains, and shows them only to a custom metric."""
+    seen = []
+
+    def watch(predictions: Floats, data: Any) -> tuple[str, float, bool]:
+        seen.append(predictions.reshape(len(lesson.X_check), -1).copy())
+        return "watch", 0.0, False
+
+    booster.eval_valid(watch)
+    if not lesson.classes:
+        return seen[0]
+    chance = seen[0].clip(1e-15, 1 - 1e-15)
+    return np.log(chance if lesson.classes > 2 else chance / (1 - chance))
+
+
+@cache
+def _lacks() -> str | None:
+    """Load LightGBM's library alone, since importing the package would take a second of the budget."""
+    package = importlib.util.find_spec("lightgbm")
+    if package is None:
+        return "LightGBM is not installed. Install it with: pip install lightgbm"
+    try:
+        for library in Path(str(package.origin)).parent.glob("*/lib_lightgbm.*"):
+            if library.suffix in (".so", ".dylib", ".dll"):
+                ctypes.CDLL(str(library))
+    except OSError:
+        return openmp_advice()
+    return None
+
+
+def openmp_advice() -> str:
+    command = {"darwin": "brew install libomp", "win32": "winget install Microsoft.VCRedist.2015+.x64"}.get(
+        sys.platform, "apt-get install libgomp1 (on Fedora: dnf install libgomp)"
+    )
+    return f"LightGBM needs an OpenMP runtime that this system lacks. Install it with: {command}"
+
+
+LEARNER = Learner(
+    name="lightgbm",
+    train=_train,
+    encoding=lambda settings: Encoding(
+        native=settings["categories"] == "native", coded_numbers=settings["categories"] == "means"
+    ),
+    defaults={
+        "rate": 0.04,
+        "leaves": 24,
+        "leaf_rows": 15,
+        "feature_share": 0.5,
+        "row_share": 0.8,
+        "l2": 1.0,
+        "random_cuts": False,
+        "bins": 255,
+        "categories": "native",
+    },
+    space={
+        "rate": Real(0.015, 0.1, log=True),
+        "leaves": Integer(3, 255, log=True),
+        "leaf_rows": Integer(2, 100, log=True),
+        "feature_share": Real(0.1, 1.0),
+        "row_share": Real(0.5, 1.0),
+        "l2": Real(0.01, 30, log=True),
+        "random_cuts": Choice(False, True),
+        "categories": Choice("native", "means"),
+    },
+    patience=4,
+    lacks=_lacks,
+)

@@ -1,0 +1,58 @@
+"""What a run found, as plain data."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from foldwise.archive import stored
+from foldwise.data.findings import Finding
+from foldwise.metrics.estimate import Estimate, finite
+from foldwise.metrics.rival import Versus
+
+
+@stored
+@dataclass(frozen=True)
+class Standing:
+    """A candidate's line on the leaderboard. Its `score` is held out, but not corrected for being picked."""
+
+    candidate: str
+    learner: str
+    score: float
+    weight: float
+    seconds: float
+    iterations: int
+    status: str
+    settings: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"score": finite(self.score)}
+
+
+@stored
+@dataclass(frozen=True)
+class Summary:
+    """`baseline` ignores the features. `rival` is the user's own rule, and `test` the scorecard of a test file."""
+
+    table: str
+    rows: int
+    higher_is_better: bool
+    resampling: str
+    estimate: Estimate
+    baseline: Estimate
+    advantage: Estimate
+    leaderboard: tuple[Standing, ...]
+    findings: tuple[Finding, ...]
+    refitted: bool
+    interrupted: bool
+    seed: int
+    seconds: float = 0.0
+    estimate_seconds: float = 0.0
+    rival: Versus | None = None
+    test: dict[str, Any] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {
+            name: part.to_dict() if hasattr(part, "to_dict") else part for name, part in vars(self).items()
+        }
+        return plain | {
+            name: [part.to_dict() for part in plain[name]] for name in ("leaderboard", "findings")
+        }

@@ -1,0 +1,81 @@
+"""Keep the workers busy with the search's candidates, and put every result in the ledger."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from foldwise.learners.learner import Candidate
+from foldwise.search.auto import Auto
+from foldwise.trials.ledger import Ledger, run_trial
+from foldwise.trials.problem import Problem
+from foldwise.trials.trial import Trial
+from foldwise.trials.workers import Done, Job, Workers
+
+_SHORTEST_TRIAL = 0.25
+# A candidate watches the clock itself. It is killed only once it overruns by this much, or by its own allowance.
+_GRACE_SECONDS = 0.5
+# However small the budget, the first candidate gets this long, since a baseline alone is of no use.
+_FIRST_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A number of `trials`, or the time until `deadline`. The run's clock read zero at `origin`."""
+
+    origin: float
+    deadline: float = math.inf
+    trials: int | None = None
+
+
+def run_search(
+    problem: Problem,
+    search: Auto,
+    ledger: Ledger,
+    workers: Workers,
+    allowed: Allowance,
+    show: Callable[[], None],
+) -> None:
+    """Run until the allowance or the search is spent. Numbers already in the ledger are not run again."""
+    numbers = (number for number in itertools.count(1) if number not in ledger)
+    number = next(numbers)
+    # With fewer learners to try, each may take more of the time.
+    spare = max(1.0, 1.5 / sum(candidate.time_share for candidate in search.portfolio))
+    worker_seconds = (allowed.deadline - allowed.origin) * workers.count * spare
+    while True:
+        while workers.free and (candidate := _next(search, ledger, number, allowed)):
+            seconds, deadline = candidate.time_share * worker_seconds, allowed.deadline
+            kill_at = min(time.time() + 2 * seconds + 5, deadline + _GRACE_SECONDS)
+            if number == 1:
+                seconds, deadline = (
+                    max(seconds, _SHORTEST_TRIAL),
+                    max(deadline, time.time() + _SHORTEST_TRIAL),
+                )
+                kill_at = max(kill_at, time.time() + _FIRST_SECONDS)
+            workers.submit(
+                Job((number, candidate), run_trial, problem, (candidate, seconds, deadline), kill_at)
+            )
+            number = next(numbers)
+        if not workers.running:
+            return
+        for done in workers.collect():
+            _record(ledger, done, time.time() - allowed.origin)
+        show()
+
+
+def _next(search: Auto, ledger: Ledger, number: int, allowed: Allowance) -> Candidate | None:
+    if allowed.trials is None:
+        left = allowed.deadline - time.time()
+        return search.ask(number, ledger.trials, left) if left > _SHORTEST_TRIAL or number == 1 else None
+    needed = range(search.needs(number) + 1)
+    if number > allowed.trials or not all(earlier in ledger for earlier in needed):
+        return None
+    return search.ask(number, ledger.trials[: len(needed)])
+
+
+def _record(ledger: Ledger, done: Done, clock: float) -> None:
+    number, candidate = done.key
+    failed = Trial(candidate.name, candidate.learner.name, candidate.settings, done.seconds, error=done.error)
+    trial, models = done.value or (failed, None)
+    ledger.append(replace(trial, number=number, clock=clock), models)

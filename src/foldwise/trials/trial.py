@@ -1,0 +1,32 @@
+"""One candidate's record in the ledger."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from foldwise.archive import stored
+from foldwise.arrays import Floats
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A candidate on all the folds of a run, or the reason that it failed.
+
+    `scores` are the raw held-out scores of the rows in `Folds.scored`, after `iterations` on every fold.
+    `curve` has a row of iterations and held-out loss for each checkpoint. `cut_short` says that the clock
+    ended it. `cost` is the nanoseconds its fold models take for one row, and `clock` is when in the run it ended.
+    """
+
+    name: str
+    learner: str
+    settings: dict[str, Any]
+    seconds: float
+    scores: Floats | None = None
+    error: str | None = None
+    iterations: int = 0
+    pace: dict[str, Any] = field(default_factory=dict)
+    curve: Floats | None = None
+    cut_short: bool = False
+    cost: float = 0.0
+    number: int = 0
+    clock: float = 0.0

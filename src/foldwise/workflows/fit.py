@@ -1,0 +1,179 @@
+"""The main job: a table in, a model with its estimate out."""
+
+import math
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.audit.run import audit
+from foldwise.combine.combination import Combiner
+from foldwise.data.findings import Finding
+from foldwise.data.reading import Reading, Table, open_table
+from foldwise.data.task import Task
+from foldwise.errors import FoldwiseError
+from foldwise.kernels import compile_kernels
+from foldwise.learners.baseline import BASELINE
+from foldwise.learners.learner import Learner
+from foldwise.learners.registry import find_learners
+from foldwise.metrics.measure import Measure
+from foldwise.model.folder import RunFolder, open_run
+from foldwise.model.model import Model
+from foldwise.search.auto import Auto
+from foldwise.search.loop import Allowance, run_search
+from foldwise.splits.draw import draw_folds, structure_of
+from foldwise.trials.ledger import Ledger, run_trial
+from foldwise.trials.problem import Problem
+from foldwise.trials.trial import Trial
+from foldwise.trials.workers import Workers
+from foldwise.workflows.assemble import Run, assemble
+from foldwise.workflows.evaluate import evaluate
+from foldwise.workflows.plan import Plan
+from foldwise.workflows.progress import Display
+
+Columns = str | Sequence[str]
+
+
+def fit(
+    table: Any,
+    target: str | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    budget: float | None = None,
+    trials: int | None = None,
+    metric: str | Measure | None = None,
+    costs: str | Mapping[str, float] | None = None,
+    cv: str | int | None = None,
+    test: Any = None,
+    learners: str | Sequence[str | Learner] | None = None,
+    refit: bool = False,
+    jobs: int | None = None,
+    seed: int = 0,
+    progress: bool | None = None,
+    **about_table: Any,
+) -> Model:
+    """Find the best model that the time allows, and estimate how it will do on new rows.
+
+    `table` is a path, a pandas, Polars or Arrow table, or a `Task`. The whole call takes `budget` seconds, 60 by
+    default; `trials` fixes the number of candidates instead, and makes the result repeatable. With `out`, the run
+    is saved there, and the same call resumes it. The remaining options describe the table: `task`, `positive`,
+    `group`, `time`, `weight`, `folds`, `baseline`, `ignore`, `categorical` and `numeric`, as for `Task`, and
+    `sheet`, `dates` and `decimal`, as for `read_table`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> model = fit(load_iris(as_frame=True).frame, "target", trials=2)
+    >>> model.estimate.high < model.baseline.value
+    True
+    """
+    plan, started = Plan(budget, trials, metric, costs, cv, learners, refit, seed), time.time()
+    with Workers(jobs) as workers, Display(plan, progress) as display:
+        task = make_task(table, target, about_table)
+        return fit_task(task, plan, workers, out, display, started, open_test(test, about_table))
+
+
+def open_test(test: Any, options: Mapping[str, Any]) -> Table | None:
+    return None if test is None else open_table(test, replace(reading_of(options), sheet=None))
+
+
+def reading_of(options: Mapping[str, Any]) -> Reading:
+    return Reading(**{name: options[name] for name in ("sheet", "dates", "decimal") if name in options})
+
+
+def make_task(table: Any, target: str | None, options: Mapping[str, Any]) -> Task:
+    """A task from the keyword options that the public functions share."""
+    if isinstance(table, Task):
+        if target is not None or options:
+            raise FoldwiseError("a Task already says what its columns are for. Give those options to Task.")
+        return table
+    if target is None:
+        raise FoldwiseError("say which column to predict, with target=.")
+    reading = reading_of(options)
+    return Task(table, target, reading=reading, **{name: options[name] for name in options.keys() - vars(reading)})
+
+
+def fit_task(
+    task: Task,
+    plan: Plan,
+    workers: Workers,
+    out: str | os.PathLike[str] | None = None,
+    display: Display | None = None,
+    started: float | None = None,
+    test: Table | None = None,
+) -> Model:
+    """Audit, draw folds, search, combine and save. The budget runs from `started`, a `time.time()`."""
+    display, started = display or Display(plan), started or time.time()
+    measure, identity = plan.measure(task), plan.identity(task)
+    learners, lacking = _available(plan, display)
+    started += compile_kernels()
+    checked = audit(task, plan.seed)
+    task, structure = checked.task, structure_of(checked.task, checked.together)
+    if test is not None:
+        task.schema.encode(test.take(np.arange(min(len(test), 1))))  # a missing column is better found now
+        test.find(task.target.name)
+    folds = draw_folds(task, structure, plan.cv, plan.seed)
+    with open_run(out, identity) as folder:
+        problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
+        ledger = Ledger(folder.ledger)
+        if 0 not in ledger:
+            ledger.append(*run_trial(problem, BASELINE, math.inf, math.inf))
+        run = Run(task, plan, problem, ledger, learners, (*checked.findings, *lacking), started + plan.seconds)
+        interrupted = _search(run, workers, folder, display, started)
+        display.stage("Blending and estimating")
+        model = assemble(run, workers, interrupted, copied=checked.together is not None)
+        if test is not None:
+            card = evaluate(model, test, metrics=[measure]).to_dict()
+            model = replace(model, summary=replace(model.summary, test=card))
+        model = replace(model, summary=replace(model.summary, seconds=round(time.time() - started, 2)))
+        folder.save(model)
+    return model
+
+
+def _available(plan: Plan, display: Display) -> tuple[list[Learner], list[Finding]]:
+    """The learners that this machine can run, and a finding for each that it cannot."""
+    wanted = find_learners(plan.learners)
+    reasons = {learner.name: reason for learner in wanted if (reason := learner.lacks())}
+    if len(reasons) == len(wanted):
+        raise FoldwiseError(" ".join(reasons.values()))
+    findings = [
+        Finding("learner_unavailable", (), f"The search went without {name}.", {"learner": name}, reason)
+        for name, reason in reasons.items()
+    ]
+    return [learner for learner in wanted if learner.name not in reasons], findings
+
+
+def _search(run: Run, workers: Workers, folder: RunFolder, display: Display, started: float) -> bool:
+    """Fill the ledger, and say whether Ctrl-C cut that short."""
+    plan, problem, ledger = run.plan, run.problem, run.ledger
+    if not run.task.schema.columns or folder.searched >= plan.seconds:
+        return False
+    if len(ledger.trials) > 1:
+        display.say(f"Resuming after {len(ledger.trials) - 1} finished candidates.")
+    origin = started - ledger.clock
+    deadline = origin + plan.seconds - run.reserve(time.time() - origin)
+
+    def blend(trials: list[Trial]) -> Floats:
+        scores = np.stack([trial.scores for trial in trials])  # type: ignore[misc]
+        return Combiner(problem, scores, plan.measure(run.task), cells=10_000).blend(np.arange(scores.shape[1]))
+
+    @cache
+    def loss(trial: Trial) -> float:
+        return problem.held_out_loss(trial.scores)  # type: ignore[arg-type]
+
+    def show() -> None:
+        display.trials(ledger.trials, {trial.number: loss(trial) for trial in ledger.trials if not trial.error})
+
+    try:
+        search = Auto(problem, run.learners, blend)
+        run_search(problem, search, ledger, workers, Allowance(origin, deadline, plan.trials), show)
+    except KeyboardInterrupt:
+        workers.abandon()
+        display.say("Stopped. Keeping the best model so far; the same command carries on from here.")
+        return True
+    if not plan.trials:
+        folder.finish_search(plan.seconds)
+    return False
