@@ -1,0 +1,116 @@
+"""How one column was read in training, and so how it is read ever after."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.archive import stored
+from foldwise.arrays import Bools, Floats
+from foldwise.data.cells import among, as_text, floats, holds, is_flag, is_moment, is_number, is_text
+from foldwise.data.conventions import Habit, settle
+from foldwise.data.dates import days_of_moments, parse_dates
+from foldwise.data.findings import Finding, counted, listed
+from foldwise.data.levels import NO, YES, Lookup
+from foldwise.data.numbers import comparable, parse_numbers
+from foldwise.data.table import Table
+from foldwise.data.words import encode_text
+
+Report = Callable[[Finding], object]
+
+
+@stored
+@dataclass(frozen=True)
+class Column:
+    """A column's kind ("number", "category", "date" or "text") and the spelling it came in."""
+
+    name: str
+    kind: str
+    levels: tuple[str, ...] = ()
+    width: int = 1
+    #: How a cell finds its level: "loose", "case", "yes-no" or "exact".
+    match: str = "loose"
+    #: The decimal mark of a number, or the order of day and month in a date.
+    convention: str | None = None
+    commas: bool = False
+    unit: str = ""
+
+    def __repr__(self) -> str:
+        return f"Column({self.name!r}, {self.kind}{f', {len(self.levels)} levels' if self.levels else ''})"
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup(self.levels, self.match)
+
+    @cached_property
+    def known_cells(self) -> dict[str, float] | None:
+        """A category's levels by their exact spelling."""
+        return {level: float(at) for at, level in enumerate(self.levels)} if self.kind == "category" else None
+
+    def encode(self, table: Table, name: str, report: Report) -> Floats:
+        """The table's column `name` as one value for each row, or `width` values for text."""
+        cells = table.cells(name)
+        if self.kind == "category":
+            return self.lookup(cells)
+        if self.kind == "text":
+            return encode_text(cells, self.width)
+        if self.kind == "number" and (is_number(cells) or is_flag(cells)):
+            return finite(floats(cells))
+        if self.kind == "date" and is_moment(cells):
+            return days_of_moments(cells)
+        text = cells if is_text(cells) else as_text(cells)
+        habit = Habit(self.convention, self.commas)
+        if self.kind == "date":
+            parse = parse_dates(text)
+            values, _ = settle("dates", parse, text, table, name, habit)
+        else:
+            parse = parse_numbers(text, self.unit, "comma" in (self.convention, table.reading.decimal))
+            values, _ = settle("decimal", parse, text, table, name, habit)
+            if self.unit != "%" and holds(text, lambda raw: b"%" in raw):
+                report(_new_percent_signs(name))
+        strays = parse.strays
+        if self.kind == "number" and strays.any():
+            values, strays = with_truth_values(values, strays, text)
+        if strays.any():
+            report(stray_cells(table, name, self.kind, text, strays, "Correct them, or leave them blank."))
+        return finite(values)
+
+
+def finite(values: Floats) -> Floats:
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if infinite.any() else values
+
+
+def with_truth_values(values: Floats, strays: Bools, text: pa.Array) -> tuple[Floats, Bools]:
+    """Among numbers, yes and true are 1 and no and false are 0, as booleans themselves are."""
+    words = comparable(text)
+    yes, no = (among(words, [word for word in side if len(word) > 1]) for side in (YES, NO))
+    return np.where(yes, 1.0, np.where(no, 0.0, values)), strays & ~yes & ~no
+
+
+def stray_cells(table: Table, name: str, kind: str, text: pa.Array, strays: Bools, remedy: str) -> Finding:
+    rows = np.flatnonzero(strays)
+    values = [cell[:60] for cell in text.take(rows[:5]).to_pylist()]
+    where = ", ".join(
+        f"{listed([cell])} at {table.place(row)}" for cell, row in zip(values, rows[:3], strict=False)
+    )
+    return Finding(
+        "stray_values",
+        (name,),
+        f"{name!r} holds {kind}s, apart from {counted(len(rows), 'cell')} read as missing: "
+        f"{where}{', ...' if len(rows) > 3 else '.'}",
+        {"count": len(rows), "lines": tuple(table.line(row) for row in rows[:5]), "values": tuple(values)},
+        remedy,
+    )
+
+
+def _new_percent_signs(name: str) -> Finding:
+    return Finding(
+        "percent_signs",
+        (name,),
+        f"{name!r} has percent signs, which it lacked in training. 12% is read as 12.",
+        {},
+        "If training had 0.12 for 12%, write these cells that way too.",
+    )

@@ -1,0 +1,88 @@
+"""Settle what 1,234 and 03/04/2021 mean, or say that nothing settles it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.arrays import Floats
+from foldwise.data.cells import is_text, matches, spread
+from foldwise.data.dates import parse_dates
+from foldwise.data.numbers import Parse, parse_numbers
+from foldwise.data.options import DATE_ORDERS, DECIMAL_MARKS
+from foldwise.data.table import Table
+from foldwise.errors import FoldwiseError
+
+_CHOICES = {"dates": DATE_ORDERS, "decimal": DECIMAL_MARKS}
+_DOUBTS = {"dates": "day/month or month/day", "decimal": "written with a decimal point or a decimal comma"}
+
+
+@dataclass(frozen=True)
+class Habit:
+    """How a column was written in training."""
+
+    convention: str | None = None
+    #: Whether its numbers held commas. If not, training says nothing on what a comma means.
+    commas: bool = False
+
+
+def settle(
+    option: str, parse: Parse, text: pa.Array, table: Table, name: str, habit: Habit | None
+) -> tuple[Floats, str | None]:
+    """A column's values, and the convention that gave them.
+
+    In training, where `habit` is None, the cells decide. Later the habit decides, and a table that
+    contradicts it is refused: following the table would let one row change the reading of another.
+    """
+    chosen = getattr(table.reading, option)
+    if not (doubtful := parse.doubtful()).size:
+        return parse.first, _only(parse.shown) or chosen
+    if chosen is None:
+        cells = text.take(doubtful)
+        expected, usual, alone = habit.convention if habit else None, None, False
+        if option == "decimal":
+            commas = bool(matches(cells, ",").any())
+            usual = _usual_mark(cells, table, commas)
+            expected = None if commas and habit and not habit.commas else expected
+            alone = not commas and table.delimiter in (None, ",")
+        shown = parse.shown or (frozenset() if alone else _shown_by_table(option, table))
+        if habit and (expected := expected or usual):
+            contradicted = parse.shown - {expected} or _only(shown) not in (None, expected)
+            chosen = None if contradicted else expected
+        elif len(parse.shown) < 2:
+            chosen = _only(shown) or usual
+        if chosen is None:
+            first, second = _CHOICES[option]
+            examples = "; ".join(cell.strip() for cell in cells.unique()[:2].to_pylist())
+            clash = f" The model expects {expected}, but other cells disagree." if expected else ""
+            raise FoldwiseError(
+                f"{name!r} in {table.name} could be {_DOUBTS[option]} ({table.place(doubtful[0])}: "
+                f"{examples}).{clash} Say which with --{option} {first} or --{option} {second}."
+            )
+    return parse.first if chosen == _CHOICES[option][0] else parse.second, chosen
+
+
+def _only(conventions: frozenset[str]) -> str | None:
+    return next(iter(conventions)) if len(conventions) == 1 else None
+
+
+def _usual_mark(cells: pa.Array, table: Table, commas: bool) -> str | None:
+    """Semicolons between cells are the sign of a place where 1.234 may be a thousand."""
+    if table.delimiter == "," or matches(cells, r"^[\s(-]*[$£]").all():
+        return "point"
+    return None if commas or table.delimiter == ";" else "point"
+
+
+def _shown_by_table(option: str, table: Table) -> frozenset[str]:
+    """One program wrote the whole table, so a column with no proof of its own goes by the others."""
+    if option not in table.shown:
+        shown: frozenset[str] = frozenset()
+        for name in table.names:
+            cells = table.original(name)
+            if pa.types.is_string(cells.type) or is_text(cells):
+                sample = spread(cells).cast(pa.large_string())
+                parse = parse_dates(sample) if option == "dates" else parse_numbers(sample)
+                if np.count_nonzero(parse.strays) <= len(sample) // 10:
+                    shown |= parse.shown
+        table.shown[option] = shown
+    return table.shown[option]

@@ -1,0 +1,134 @@
+"""From a path to its rows: unpack it, tell what kind of file it is, and call that kind's reader."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import chardet
+import pyarrow as pa
+
+from foldwise.data.formats.arff import read_arff
+from foldwise.data.formats.delimited import read_delimited
+from foldwise.data.formats.parquet import read_parquet
+from foldwise.data.formats.records import read_records
+from foldwise.data.formats.sheets import read_sheet
+from foldwise.data.limits import check_cells, check_expansion
+from foldwise.data.options import Reading
+from foldwise.data.table import Table, concatenated
+from foldwise.errors import FoldwiseError, suggest
+
+_BLOCK = 2**20
+_PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, UnicodeError)
+
+
+def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> Iterator[Table]:
+    """The file as one table if `whole`, and otherwise in chunks."""
+    piped = source == "-"
+    path = Path(source).expanduser()
+    name = "standard input" if piped else path.name
+    if not piped:
+        _check_path(path, source)
+    try:
+        with TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
+            scratch = Path(folder)
+            if piped or not path.is_file():
+                # A pipe can be read only once, and every reader below looks before it reads.
+                with (scratch / "piped").open("wb") as copy:
+                    shutil.copyfileobj(sys.stdin.buffer if piped else path.open("rb"), copy)
+                path = scratch / "piped"
+            chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch)
+            for table in [_joined(chunks, name)] if whole else chunks:
+                yield replace(table, reading=reading)
+    except (OSError, *_DAMAGE) as error:
+        reason = str(getattr(error, "strerror", None) or error).splitlines()[0].rstrip(".")
+        raise FoldwiseError(f"could not read {name}: {reason}. Check the file, or save it again.") from error
+
+
+def _check_path(path: Path, source: object) -> None:
+    if "://" in str(source):
+        raise FoldwiseError(f"{source} is an address, not a file. Download it first.")
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, this test takes any text without raising
+        raise FoldwiseError(f"{path} is a folder. Name the table inside it.")
+    if not os.path.exists(path):  # noqa: PTH110
+        siblings = [entry.name for entry in path.parent.glob("*.*")] if "\n" not in str(path) else []
+        hint = suggest(path.name, siblings) if siblings else ""
+        raise FoldwiseError(f"there is no file {path}.{' ' + hint if hint.startswith('Did') else ''}")
+
+
+def _head(path: Path, size: int = 2**16) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def _unpacked(path: Path, name: str, scratch: Path) -> Path:
+    head = _head(path)
+    packer = next((packer for magic, packer in _PACKERS.items() if head.startswith(magic)), None)
+    if packer is None:
+        return path
+    with path.open("rb") as packed, packer.open(packed) as stream, (scratch / "unpacked").open("wb") as out:
+        while block := stream.read(_BLOCK):
+            out.write(block)
+            check_expansion(name, packed.tell(), out.tell())
+    return scratch / "unpacked"
+
+
+def _chunks(path: Path, name: str, reading: Reading, scratch: Path) -> Iterator[Table]:
+    """The contents decide the kind, since suffixes are often wrong and a pipe has none."""
+    head = _head(path)
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_sheet(path, name, reading.sheet)
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return read_parquet(path, name)
+    path = _as_utf8(path, name, scratch)
+    head = _head(path).removeprefix(b"\xef\xbb\xbf")
+    if not head.strip():
+        raise FoldwiseError(f"{name} is empty.")
+    if _ARFF.match(head):
+        return read_arff(path, name)
+    if _JSON.match(head):
+        return read_records(path, name)
+    return read_delimited(path, name, scratch)
+
+
+def _as_utf8(path: Path, name: str, scratch: Path) -> Path:
+    with path.open("rb") as file:
+        # ASCII says nothing about an encoding, so the sample is the first block with anything else.
+        blocks = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise FoldwiseError(
+            f"{name} is not a table that foldwise reads. Save it as CSV, xlsx, Parquet, JSON Lines or ARFF."
+        )
+    if encoding.lower().startswith("utf-8") or not sample:
+        return path
+    with (
+        path.open(encoding=encoding, newline="") as text,
+        (scratch / "utf8").open("w", encoding="utf-8", newline="") as out,
+    ):
+        shutil.copyfileobj(text, out)
+    return scratch / "utf8"
+
+
+def _joined(chunks: Iterator[Table], name: str) -> Table:
+    tables, cells = [], 0
+    for table in chunks:
+        tables.append(table)
+        cells += len(table) * len(table.columns)
+        check_cells(name, cells)
+    return concatenated(tables)

@@ -1,0 +1,187 @@
+"""Find the table on a page that also holds a title, a row of units, empty rows or a total."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.arrays import Bools, Ints
+from foldwise.data.cells import NO_VALUE, PADDING, as_text, flags, is_text, simplified, to_arrow, trimmed
+from foldwise.data.findings import Finding, counted, listed
+from foldwise.data.limits import check_columns
+from foldwise.data.table import Table, unique_names
+
+TOP_ROWS = 100
+_MOST_ABOVE = 30
+_FIGURE = re.compile(r"[-+(]?[$€£]? ?\.?\d[\d.,:/' \xa0eE+-]*[%€)]?")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
+
+Grid = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a page's table starts. Positions count rows from the top of the page."""
+
+    header: int
+    body: int
+    headers: list[str]
+    #: The filled rows above the body, other than the header.
+    skipped: list[int]
+
+
+def find_layout(top: Grid, name: str) -> Layout:
+    """Judge from the page's first rows, given as text."""
+    rows = [[cell.strip(PADDING) for cell in row] for row in top]
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    header = next((at for at in filled[:_MOST_ABOVE] if not _is_title(rows, at)), filled[0] if filled else 0)
+    headers = [" ".join(cell.split()) for cell in rows[header]] if rows else []
+    check_columns(name, sum(map(bool, headers)))
+    skipped, below = [at for at in filled if at < header], [at for at in filled if at > header]
+    if below and _is_units(rows[below[0]], [rows[at] for at in below[1:]]):
+        return Layout(header, below[0] + 1, headers, [*skipped, below[0]])
+    return Layout(header, header + 1, headers, skipped)
+
+
+def _count(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_title(rows: Grid, at: int) -> bool:
+    """A row is a title if a fuller row of names follows. Skipping a real header would be far worse."""
+    own = _count(rows[at])
+    below = [row for row in rows[at + 1 :] if any(row)]
+    if not below:
+        return False
+    usual = int(np.median([len(row) for row in below]))
+    if own == 1 and np.median([_count(row) for row in below]) >= 3:
+        return True
+    # The name of an index column is often left blank.
+    fullest = own + (not rows[at][0] and own > 1)
+    for later in range(at + 1, min(len(rows), at + _MOST_ABOVE)):
+        count, after_gap = _count(rows[later]), not any(rows[later - 1])
+        if count > fullest or (count == fullest and after_gap):
+            sure = count > 2 * own or (count > fullest and after_gap) or (own == 1 and count > 1)
+            if len(rows[later]) <= usual + 1 and _are_names(rows[later], rows[later + 1 :], sure):
+                return True
+        fullest = max(fullest, count)
+    return False
+
+
+def _are_names(row: Sequence[str], below: Grid, sure: bool) -> bool:
+    """Names are words that do not recur. Unless the rows above are plainly a title, they head figures."""
+    heads_figures = False
+    for position, cell in enumerate(row):
+        column = [other[position] for other in below if position < len(other) and other[position]]
+        if cell and (_FIGURE.fullmatch(cell) or cell in column):
+            return False
+        heads_figures |= bool(cell) and cell.lower() not in NO_VALUE and _are_figures(column, 1)
+    return sure or heads_figures
+
+
+def _are_figures(column: Sequence[str], least: int) -> bool:
+    cells = [cell for cell in column[:20] if cell.lower() not in NO_VALUE]
+    return len(cells) >= least and all(map(_FIGURE.fullmatch, cells))
+
+
+def _is_units(row: Sequence[str], below: Grid) -> bool:
+    """A row with no figure, and with words such as kg over the columns of figures."""
+    if len(row) < 2 or any(map(_FIGURE.fullmatch, row)):
+        return False
+    units = others = 0
+    for position, cell in enumerate(row):
+        if cell.lower() not in NO_VALUE:
+            column = [other[position] for other in below if position < len(other)]
+            if cell in column:
+                return False
+            figures = _are_figures(column, 2)
+            units, others = units + figures, others + (not figures)
+    return units >= 2 or (units == 1 and not others)
+
+
+def skipped_rows(table: Table, what: str, lines: Sequence[int]) -> Finding:
+    where = f"{table.line_word}{'s' if len(lines) > 1 else ''} {listed(lines)}"
+    return Finding(
+        "skipped_rows",
+        (),
+        f"Skipped {what} in {table.name}: {where}.",
+        {"count": len(lines), "lines": tuple(lines[:20])},
+        "Nothing is lost unless that was data.",
+    )
+
+
+def tidy(chunks: Iterator[Table], layout: Layout, top_lines: Sequence[int]) -> Iterator[Table]:
+    """Take out what is not data, and say so. `top_lines` is the line on which each top row starts."""
+    table = next(chunks)
+    if layout.skipped:
+        lines = [top_lines[at] for at in layout.skipped]
+        table = replace(table, findings=(skipped_rows(table, "a title or notes around the header", lines),))
+    index = _unnamed_index(table)
+    for following in chunks:
+        yield _cleaned(table, index, last=False)
+        table = following
+    yield _cleaned(table, index, last=True)
+
+
+def column_names(layout: Layout, width: int) -> list[str]:
+    return unique_names([*layout.headers, *[""] * width][:width])
+
+
+def _unnamed_index(table: Table) -> frozenset[str]:
+    """The row numbers that pandas and R write first, under no name."""
+    first = next(iter(table.columns), "")
+    if len(table.columns) < 2 or not first.startswith("Unnamed: "):
+        return frozenset()
+    cells = trimmed(as_text(table.cells(first))).drop_null()
+    counts = flags(pc.ascii_is_decimal(cells)).all() and len(cells.unique()) == len(cells)
+    return frozenset({first} if counts else ())
+
+
+def _is_blank(cells: pa.Array) -> Bools:
+    return flags((trimmed(cells) if is_text(cells) else cells).is_null())
+
+
+def _cleaned(table: Table, index: frozenset[str], last: bool) -> Table:
+    table = replace(table, columns={name: to_arrow(cells) for name, cells in table.columns.items()})
+    unnamed = [name for name in table.columns if name.startswith("Unnamed: ")]
+    hidden = index | {name for name in unnamed if _is_blank(table.cells(name)).all()}
+    keep = np.ones(len(table), bool)
+    findings = list(table.findings)
+    if len(table.columns) - len(hidden - index) > 1:
+        keep[_empty_rows(table)] = False
+        inside = ~keep[: len(keep) - np.argmax(keep[::-1]) if last else None] if keep.any() else keep
+        if (rows := np.flatnonzero(inside)).size:
+            findings.append(skipped_rows(table, counted(len(rows), "empty row"), [*map(table.line, rows)]))
+        if last and keep.any() and _is_total(table, row := int(np.flatnonzero(keep)[-1])):
+            keep[row] = False
+            findings.append(skipped_rows(table, "a row of totals", [table.line(row)]))
+    elif last and len(table):
+        # With one column an empty line is a missing value, except after the last row.
+        present = np.logical_or.reduce([flags(cells.is_valid()) for cells in table.columns.values()])
+        keep = np.logical_or.accumulate(present[::-1])[::-1]
+    if not keep.all():
+        assert table.lines is not None
+        columns = {name: cells.filter(keep) for name, cells in table.columns.items()}
+        table = replace(table, columns=columns, size=int(keep.sum()), lines=table.lines[keep])
+    return replace(table, hidden=hidden, findings=tuple(findings))
+
+
+def _empty_rows(table: Table) -> Ints:
+    rows = np.arange(len(table))
+    for cells in table.columns.values():
+        rows = rows[_is_blank(simplified(cells if len(rows) == len(table) else cells.take(rows)))]
+        if not rows.size:
+            break
+    return rows
+
+
+def _is_total(table: Table, row: int) -> bool:
+    """The last row is a total if it says so once, first, and holds nothing else but figures."""
+    cells = {name: str(column[row].as_py() or "").strip() for name, column in table.columns.items()}
+    (name, label), *rest = [(name, cell) for name, cell in cells.items() if cell] or [("", "")]
+    if row < 2 or not _TOTAL.fullmatch(label) or not all(_FIGURE.fullmatch(cell) for _, cell in rest):
+        return False
+    return bool(flags(pc.equal(trimmed(table.cells(name)), label)).sum() == 1)

@@ -1,0 +1,143 @@
+"""Which cells of a column are the same category."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data.cells import (
+    SHEET_ERRORS,
+    TEXT,
+    among,
+    as_text,
+    blanked,
+    distinct,
+    flags,
+    floats,
+    holds,
+    matches,
+    trimmed,
+)
+from foldwise.data.numbers import plain_values
+
+MAX_LEVELS = 200_000
+YES = frozenset({"yes", "y", "true", "t", "1", "ja", "oui", "wahr", "vrai"})
+NO = frozenset({"no", "n", "false", "f", "0", "nein", "non", "falsch", "faux"})
+# Letter case counts here, since Na is an element and Nan and Null are names.
+NO_LEVEL = frozenset(
+    {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NaT", "NULL", "null", "<NA>"}
+    | {"\\N", "?", "-", "--", ".", "(null)", "(blank)", *SHEET_ERRORS}
+)
+
+
+def keys(text: pa.Array, match: str) -> pa.Array:
+    """Text in the form in which it is compared. `match` is "exact", "case", "loose" or "yes-no"."""
+    if match == "exact":
+        return text
+    text = trimmed(text)
+    if not holds(text, bytes.isascii):
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
+    if holds(text, lambda raw: b"  " in raw or b"\r" in raw):
+        text = pc.replace_substring_regex(pc.replace_substring_regex(text, "\r\n?", "\n"), " +", " ")
+    if holds(text, lambda raw: b".0" in raw):
+        text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    if match != "case":
+        text = pc.utf8_lower(text)
+    if match == "yes-no":
+        for words, key in (YES, "yes"), (NO, "no"):
+            text = pc.if_else(among(text, words), pa.scalar(key, TEXT), text)
+    return text
+
+
+def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...], str, Floats]:
+    """A column's levels in sorted order, the way to match them, and the level of each row."""
+    values, rows = distinct(cells)
+    counts = np.bincount(rows, minlength=len(values))
+    text = as_text(values)
+    if len(text) > MAX_LEVELS:
+        # So many levels are mostly keys, each seen once, that no learner could use.
+        common = np.argsort(-counts, kind="stable")[: MAX_LEVELS + 1]
+        common = common[counts[common] > counts[common[-1]]]
+        levels, match = _levels(text.take(common), counts[common], exact)
+    else:
+        levels, match = _levels(text, counts, exact)
+    return levels, match, Lookup(levels, match).of_text(text)[rows]
+
+
+def _levels(text: pa.Array, counts: Ints, exact: bool) -> tuple[tuple[str, ...], str]:
+    if not exact:
+        text = trimmed(text)
+        text = blanked(text, _spell_missing(text))
+    counts, text = counts[flags(text.is_valid())], text.drop_null()
+    match = "exact" if exact else _choose_match(text)
+    spellings = pa.table({"key": keys(text, match), "text": text, "count": counts})
+    if len(pc.unique(text)) < len(text):
+        spellings = spellings.group_by(["key", "text"], use_threads=False).aggregate([("count", "sum")])
+        spellings = spellings.rename_columns({"count_sum": "count"})
+    spellings = spellings.sort_by([("key", "ascending"), ("count", "descending"), ("text", "ascending")])
+    _, level = distinct(spellings["key"].combine_chunks())
+    commonest = np.flatnonzero(np.diff(level, prepend=-1))
+    return tuple(spellings["text"].take(commonest).to_pylist()), match
+
+
+def _spell_missing(text: pa.Array) -> Bools:
+    missing = among(text, NO_LEVEL)
+    if missing.any():
+        others = text.filter(~missing).drop_null()
+        # NA is Namibia among country codes and North America among regions, and - is a value beside +.
+        pairs, codes = (matches(others, rf"^[A-Z]{{2,{most}}}$").sum() for most in (2, 5))
+        if pairs and codes >= 0.8 * len(others) and not among(pc.utf8_lower(others), YES | NO).all():
+            missing &= ~among(text, ["NA"])
+        if among(others, ["+", "++"]).any():
+            missing &= ~among(text, ["-", "--"])
+    return missing
+
+
+def _choose_match(text: pa.Array) -> str:
+    loose = keys(text, "loose")
+    if len(different := pc.unique(loose)) <= len(YES | NO):
+        words = set(different.to_pylist())
+        if words and words <= YES | NO and not ({"f", "n"} <= words or {"t", "y"} <= words):
+            return "yes-no"
+        if words <= {"m", "f"}:
+            return "loose"
+    # In a short code, such as the genotypes AA, Aa and aa, letter case is the meaning.
+    short = flags(pc.less_equal(pc.utf8_length(loose), 2)) & ~among(loose, ["no", "ok"])
+    cased = len(pc.unique(keys(text.filter(short), "case"))) > len(pc.unique(loose.filter(short)))
+    return "case" if cased and short.mean() > 0.5 else "loose"
+
+
+class Lookup:
+    """Finds the level of a cell. Missing is NaN, and an unseen value is the number of levels."""
+
+    def __init__(self, levels: Sequence[str], match: str) -> None:
+        self.match = match
+        self.keys = keys(pa.array(levels, TEXT), match)
+
+    def __call__(self, cells: pa.Array) -> Floats:
+        values, rows = distinct(cells)
+        return self.of_text(as_text(values))[rows]
+
+    def of_text(self, text: pa.Array) -> Floats:
+        if self.match != "exact":
+            text = trimmed(text)
+        wanted = keys(text, self.match) if len(self.keys) else text
+        found = floats(pc.index_in(wanted, self.keys)).copy()
+        unknown = np.isnan(found) & flags(text.is_valid()) & ~among(text, NO_LEVEL)
+        if unknown.any():
+            found[unknown] = self._by_value(wanted.filter(unknown))
+        return found
+
+    def _by_value(self, wanted: pa.Array) -> Floats:
+        """A spreadsheet turns the code 007 into 7. It is the same level if no other has that value."""
+        unseen = len(self.keys)
+        known = plain_values(self.keys)
+        known = np.where(np.abs(known) < 2**53, known, np.nan)
+        values, first, counts = np.unique(known, return_index=True, return_counts=True)
+        if np.isnan(values).all():
+            return np.full(len(wanted), float(unseen))
+        asked = plain_values(wanted)
+        at = np.minimum(np.searchsorted(values, asked), len(values) - 1)
+        return np.where((values[at] == asked) & (counts[at] == 1), first[at], unseen).astype(np.float64)
