@@ -1,0 +1,63 @@
+"""Look a task over before fitting it."""
+
+from dataclasses import dataclass
+
+from foldwise.arrays import Ints
+from foldwise.audit.conflicting_labels import conflicting_labels
+from foldwise.audit.constant import constant
+from foldwise.audit.duplicates import duplicates
+from foldwise.audit.groups import groups
+from foldwise.audit.identifier import identifier
+from foldwise.audit.imbalance import imbalance
+from foldwise.audit.leak import leak
+from foldwise.audit.rare_class import rare_class
+from foldwise.audit.redundant import redundant
+from foldwise.audit.sample import Sample, codes_of
+from foldwise.audit.time_order import time_order
+from foldwise.data.findings import Finding
+from foldwise.data.task import Task
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The task without its useless columns, and what was found, the gravest first."""
+
+    task: Task
+    findings: tuple[Finding, ...]
+    #: Rows with the same code are copies, and must share a fold. None if there are no copies.
+    together: Ints | None
+
+
+def audit(task: Task, seed: int = 0) -> Audit:
+    useless = _useless_columns(Sample.of(task, seed))
+    task = task.without(_named_in(useless))
+    sample = Sample.of(task, seed)
+    copies, repeated = duplicates(sample, seed), groups(sample)
+    findings = (
+        # A subject's rows predict one another, which the finding on groups already says.
+        *leak(sample, spared=_named_in(repeated)),
+        *repeated,
+        *time_order(sample),
+        *copies,
+        *task.findings,
+        *useless,
+        *conflicting_labels(task),
+        *imbalance(task),
+        *rare_class(task),
+    )
+    return Audit(task, findings, codes_of(task.hashes) if copies else None)
+
+
+def _useless_columns(sample: Sample) -> list[Finding]:
+    protected = sample.task.typed.union(filter(None, [sample.task.roles.time]))
+    findings = constant([feature for feature in sample.features if feature.name not in protected])
+    spared = protected | _named_in(findings)
+    findings += identifier([feature for feature in sample.features if feature.name not in spared], sample)
+    gone = _named_in(findings)
+    return findings + redundant(
+        [feature for feature in sample.features if feature.name not in gone], protected
+    )
+
+
+def _named_in(findings: list[Finding]) -> set[str]:
+    return {name for finding in findings for name in finding.columns}

@@ -1,0 +1,95 @@
+"""A look at a task's columns that costs the same however long the table is."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.arrays import Array, Floats, Ints
+from foldwise.data.schema import Column
+from foldwise.data.task import Task
+
+MOST_ROWS = 20_000
+MOST_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column: all of it, as a view into the task, and its cells in the sampled rows."""
+
+    column: Column
+    whole: Floats
+    values: Floats
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def kind(self) -> str:
+        return self.column.kind
+
+    def is_named(self, words: frozenset[str]) -> bool:
+        """Whether the last word of the name, in snake or camel case, is one of these."""
+        parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+|#", self.name)
+        return bool(parts) and parts[-1].lower() in words
+
+    def is_whole(self) -> bool:
+        present = self.values[~np.isnan(self.values)]
+        return self.kind == "number" and bool(present.size) and bool((present == np.round(present)).all())
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Random rows, kept in the order of the file."""
+
+    task: Task
+    rows: Ints
+    y: Array
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def of(cls, task: Task, seed: int) -> "Sample":
+        size = min(len(task), MOST_ROWS, max(1000, MOST_CELLS // max(1, task.schema.width)))
+        rows = np.sort(np.random.default_rng(seed).choice(len(task), size, replace=False))
+        by_column = np.ascontiguousarray(task.X[rows].T)
+        features = []
+        for position, column in enumerate(task.schema.columns):
+            slots = task.schema.slots(position) if column.kind == "text" else task.schema.starts[position]
+            features.append(Feature(column, task.X[:, slots], by_column[slots].T))
+        return cls(task, rows, task.y[rows], tuple(features))
+
+    def scalars(self) -> Iterator[Feature]:
+        """The columns that are not free text."""
+        return (feature for feature in self.features if feature.kind != "text")
+
+
+def surplus(values: Array) -> int:
+    """How many values repeat an earlier one."""
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
+def codes_of(values: Array) -> Ints:
+    """Codes from 0 in sorted order, with missing as one more value."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def ranks_of(values: Array) -> Floats:
+    """Ranks from 0 to 1, with ties sharing the middle of theirs."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[codes] / len(values)
+
+
+def resemblance(task: Task, y: Array, left: Ints, right: Ints) -> float:
+    """How alike the targets of paired rows are: 0 for strangers and 1 for twins.
+
+    This is Cohen's kappa for classes, and the intraclass correlation of ranks for numbers.
+    """
+    if task.target.classes:
+        apart, by_chance = np.mean(y[left] != y[right]), 1 - np.sum((np.bincount(y) / len(y)) ** 2)
+    else:
+        ranks = ranks_of(y)
+        apart, by_chance = np.mean((ranks[left] - ranks[right]) ** 2), 2 * ranks.var()
+    return float(1 - apart / by_chance) if by_chance > 0 else 0.0
