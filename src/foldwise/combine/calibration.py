@@ -16,6 +16,7 @@ METHODS = {"none": 0.0, "temperature": 1.0, "platt": 1.0, "isotonic": 2.0}
 SHRINKAGE = 1.0  # precision of the normal prior, centred on the identity, of the slope and each shift
 FLATTEST = 0.01  # a slope at or below zero would turn the order of the rows round
 MOST_BINS = 40
+AGREEING_ROWS = 5.0  # imagined in each isotonic bin at the line's own rate, which keeps it off 0 and 1
 CELLS_TO_CHOOSE, CELLS_TO_FIT = 40_000, 120_000
 
 
@@ -199,12 +200,9 @@ def _fit_isotonic(line: Calibration, scores: Floats, y: Ints, weights: Floats) -
     cells = (np.arcsin(np.sqrt(chances)) * (bins / (np.pi / 2))).astype(np.intp)
     mass, found, said = (np.bincount(cells, each) for each in (weights, weights * hits, weights * chances))
     mass, found, said = mass[mass > 0], found[mass > 0], said[mass > 0] / mass[mass > 0]
-    # Two imagined rows in each bin agree with the line, which keeps every rate off zero and one.
-    rates = (found + 2 * said) / (mass + 2)
-    pools = pool_adjacent_violators(rates, mass + 2)
-    pooled = np.array([np.bincount(pools, each * (mass + 2)) for each in (said, rates)]) / np.bincount(
-        pools, mass + 2
-    )
+    rates, mass = (found + AGREEING_ROWS * said) / (mass + AGREEING_ROWS), mass + AGREEING_ROWS
+    pools = pool_adjacent_violators(rates, mass)
+    pooled = np.array([np.bincount(pools, each * mass) for each in (said, rates)]) / np.bincount(pools, mass)
     pooled = np.clip(pooled, 1e-15, 1 - 1e-15)
     knots = np.log(pooled / (1 - pooled))
     # Past the outer knots the line keeps its own slope.

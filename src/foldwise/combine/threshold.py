@@ -64,16 +64,9 @@ def choose_rule(
     """
     positive = predictions.positive
     plain = Rule() if positive is None else Rule(0.5, positive)
-    if costs is not None:
-        measure = cost_measure(costs)
-    elif measure.needs != "decisions":
+    measure = goal_of(measure, positive) if costs is None else cost_measure(costs)
+    if measure.needs != "decisions":
         return plain
-    elif (
-        not measure.custom
-        and measure.name in STAND_IN_BETA
-        and (positive is not None or measure.name != "recall")
-    ):
-        measure = f_measure(STAND_IN_BETA[measure.name])
     formula = measure.formula
     if not isinstance(formula, Counted):
         return replace(_search(measure, predictions), goal=measure.name)
@@ -86,14 +79,25 @@ def choose_rule(
     return replace(challenger if gain.low > 0 else bayes, goal=measure.name)
 
 
+def goal_of(measure: Measure, positive: int | None) -> Measure:
+    """The measure itself, or a stand-in where ignoring the features would win it outright.
+
+    Recall averaged over many classes is balanced accuracy, which needs none.
+    """
+    if measure.custom or measure.name not in STAND_IN_BETA or (measure.name == "recall" and positive is None):
+        return measure
+    return f_measure(STAND_IN_BETA[measure.name])
+
+
 def _decided(rule: Rule, predictions: Predictions) -> Predictions:
     return replace(predictions, decisions=rule.decide(predictions.values))
 
 
-def _gains(formula: Counted, expected: Floats, positive: int | None) -> Floats:
-    """What the score gains from one more row in each cell of the confusion matrix."""
-    slopes = formula.slopes(with_phantoms(expected, 1e7, positive), positive)
-    return slopes * np.sign(formula.best - formula.worst)
+def _gains(formula: Counted, expected: Floats, positive: int | None) -> tuple[Floats, Floats]:
+    """What the score gains from one more hit in each class, and from one more row predicted as it."""
+    partials = formula.partials(with_phantoms(expected, 1e9, positive), positive)
+    on_hits, _, on_predicted = partials * np.sign(formula.best - formula.worst)
+    return on_hits, on_predicted
 
 
 def _thresholds(formula: Counted, predictions: Predictions, positive: int) -> tuple[Rule, Rule]:
@@ -116,8 +120,8 @@ def _thresholds(formula: Counted, predictions: Predictions, positive: int) -> tu
         return float(cuts[at]), np.array([[cleared[at], false_alarms[at]], [missed[at], found[at]]])
 
     cut, expected = best_cut(weights * scores)
-    gains = _gains(formula, np.maximum(expected, 0), 1)
-    false_alarm, miss = gains[0, 0] - gains[0, 1], gains[1, 1] - gains[1, 0]
+    on_hits, on_predicted = _gains(formula, np.maximum(expected, 0), 1)
+    false_alarm, miss = on_hits + on_predicted - on_predicted[::-1]
     if false_alarm > 0 and miss > 0:
         cut = float(f"{false_alarm / (false_alarm + miss):.6g}")
     return Rule(cut, positive), Rule(best_cut(ranking.positives)[0], positive)
@@ -139,11 +143,7 @@ def _bayes_weights(formula: Counted, predictions: Predictions) -> Rule:
     # Half of each class starts out rightly found, so that a class which is never the likeliest has a slope.
     mixed = (mixed + np.diag(mixed.sum(axis=1))) / 2
     for step in range(ROUNDS):
-        gains = _gains(formula, mixed, None)
-        # gains[i, j] is a term in i, a term in j and a bonus where i == j. The term in i decides nothing.
-        offsets = gains[-1] - gains[-1, 0]
-        offsets[-1] = offsets[1] + gains[0, -1] - gains[0, 1]
-        weights = gains.diagonal() - offsets - np.roll(gains - offsets, 1, axis=1).diagonal()
+        weights, offsets = _gains(formula, mixed, None)
         rule = Rule(weights=weights, offsets=offsets)
         matrix = expected(rule)
         if merit(matrix) > most + 1e-9:

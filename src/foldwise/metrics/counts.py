@@ -103,8 +103,8 @@ class Counted:
     def of(self, matrix: Floats, positive: int | None) -> float:
         return float(self.function(Tally.of(matrix, positive)))
 
-    def slopes(self, matrix: Floats, positive: int | None) -> Floats:
-        """The score's derivative in each cell's share of the confusion matrix, by central differences."""
+    def partials(self, matrix: Floats, positive: int | None) -> Floats:
+        """The score's derivatives in the shares of hits, actual and predicted, by central differences."""
         k = len(matrix)
         tally = Tally.of(matrix / matrix.sum(), positive)
         point = np.concatenate([tally.hits, tally.actual, tally.predicted])
@@ -114,8 +114,7 @@ class Counted:
             return self.function(Tally(points[:, :k], points[:, k : 2 * k], points[:, 2 * k :], positive))
 
         rise = scores(point + np.diag(steps)) - scores(point - np.diag(steps))
-        on_hits, on_actual, on_predicted = _ratio(rise, 2 * steps).reshape(3, k)
-        return np.diag(on_hits) + on_actual[:, None] + on_predicted
+        return _ratio(rise, 2 * steps).reshape(3, k)
 
     def interval(self, predictions: Predictions, units: Units, level: float, seed: int) -> Interval:
         """Wilson's interval, on the number of trials that would give the delta method's variance.
@@ -151,7 +150,8 @@ class Counted:
     def _linearised(self, predictions: Predictions, rows: float) -> tuple[Floats, Floats, Floats]:
         """The cells' shares with the phantom rows, the slopes there, and each row's term in the error."""
         padded = with_phantoms(confusion_counts(predictions), rows, predictions.positive)
-        slopes = self.slopes(padded, predictions.positive)
+        on_hits, on_actual, on_predicted = self.partials(padded, predictions.positive)
+        slopes = np.diag(on_hits) + on_actual[:, None] + on_predicted
         terms = slopes[predictions.y, predictions.decided]
         return padded, slopes, predictions.shares * (terms - predictions.mean(terms))
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from foldwise.archive import stored
+from foldwise.arrays import Floats
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
-from foldwise.stats.intervals import UNBOUNDED, Interval
+from foldwise.stats.intervals import UNBOUNDED, Interval, Spread, skewed_t
 from foldwise.stats.units import Units
 
 
@@ -80,6 +81,14 @@ def advantage(
         ends = (low, high) if measure.higher_is_better else (-high, -low)
     span = measure.bounds[1] - measure.bounds[0]
     return Estimate.within(measure.name, value, ends, (-span, span), widen)
+
+
+def linear_estimate(
+    name: str, value: float, influence: Floats, shares: Floats, units: Units, level: float = 0.95
+) -> Estimate:
+    """Any unbounded statistic, from each row's term in its error and each row's share of the weight."""
+    ends = skewed_t(value, Spread.of(influence, shares, units), level) if units.count > 1 else UNBOUNDED
+    return Estimate.within(name, value, ends, UNBOUNDED)
 
 
 def _has_interval(value: float, predictions: Predictions, units: Units, level: float) -> bool:

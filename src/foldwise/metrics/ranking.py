@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -89,7 +89,7 @@ def average_precision_slopes(ranking: Ranking, area: float) -> tuple[Floats, Flo
 
 @dataclass(frozen=True)
 class Ranked:
-    """The area for the positive class, or else its mean over the classes that occur, each against the rest."""
+    """The area for the positive class, or else the mean area of each class against the rest."""
 
     area: Callable[[Ranking], float]
     slopes: Callable[[Ranking, float], tuple[Floats, Floats]]
@@ -109,13 +109,13 @@ class Ranked:
     def spread(self, predictions: Predictions, units: Units) -> tuple[float, Spread]:
         """The area and its error, which for the AUC of plain rows is DeLong's."""
         area, influence = self._linearised(predictions)
-        return area, Spread.of(influence, predictions.shares, units)
+        return area, _spread(influence, predictions, units)
 
     def difference(
         self, ours: Predictions, theirs: Predictions, units: Units, level: float, seed: int
     ) -> Interval:
         (a, on_a), (b, on_b) = self._linearised(ours), self._linearised(theirs)
-        spread = Spread.of(on_a - on_b, ours.shares, units)
+        spread = _spread(on_a - on_b, ours, units)
         if spread.error > 1e-12 or a == b:
             return skewed_t(a - b, spread, level)
         low, high = self.interval(ours, units, level, seed)
@@ -145,7 +145,16 @@ def rankings(predictions: Predictions) -> Iterator[tuple[int, Ranking]]:
             yield index, ranking
 
 
+def _spread(influence: Floats, predictions: Predictions, units: Units) -> Spread:
+    """With two classes most of the error comes from the rarer, so its size limits the degrees of freedom."""
+    spread = Spread.of(influence, predictions.shares, units)
+    if predictions.positive is None:
+        return spread
+    return replace(spread, df=min(spread.df, max(_rarest(predictions, units) - 1, 1)))
+
+
 def _rarest(predictions: Predictions, units: Units) -> float:
     """The effective number of units that hold the rarest class."""
-    held = (units.sums(predictions.shares * (predictions.y == index)) for index in np.unique(predictions.y))
+    y = predictions.y if predictions.positive is None else predictions.y == predictions.positive
+    held = (units.sums(predictions.shares * (y == index)) for index in range(int(y.max()) + 1))
     return min(effective_count(shares / shares.sum()) for shares in held if shares.any())

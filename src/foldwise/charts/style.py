@@ -1,0 +1,64 @@
+"""The look that all charts share, set on each chart so that Altair's global theme is left alone."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import altair as alt
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ([1, 0], [6, 3], [2, 2])
+GREY = "#767676"
+WIDTH, HEIGHT = 380, 320
+
+Columns = Mapping[str, Any]
+
+
+def records(columns: Columns) -> list[dict[str, Any]]:
+    """Columns as rows of plain values for JSON, with None for an undefined or infinite number."""
+    lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in columns.values()]
+    return [dict(zip(columns, map(_plain, row), strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def chart_of(columns: Columns) -> "alt.Chart":
+    """A chart that carries its own data."""
+    import altair as alt
+
+    return alt.Chart({"values": records(columns)})
+
+
+def series(names: Sequence[str]) -> dict[str, Any]:
+    """Encodings for the field `name`. When the colours run out they repeat with another dash."""
+    import altair as alt
+
+    places = range(len(names))
+    colours = [PALETTE[place % len(PALETTE)] for place in places]
+    legend = alt.Legend(title=None, labelLimit=260, symbolType="stroke", symbolStrokeWidth=3)
+    encodings: dict[str, Any] = {
+        "color": alt.Color("name:N", legend=legend).scale(domain=names, range=colours)
+    }
+    if len(names) > len(PALETTE):
+        dashes = [DASHES[place // len(PALETTE) % len(DASHES)] for place in places]
+        encodings["strokeDash"] = alt.StrokeDash("name:N", legend=legend).scale(domain=names, range=dashes)
+    return encodings
+
+
+def finish(
+    layers: Sequence["alt.Chart"], title: str, note: str = "", width: int = WIDTH, height: int = HEIGHT
+) -> "alt.LayerChart":
+    """Stack the layers under a title. No top-level configuration is set, so the result can be composed."""
+    import textwrap
+
+    import altair as alt
+
+    heading = alt.Title(title, subtitle=textwrap.wrap(note, 78), anchor="start", subtitleColor="#555555")
+    return alt.LayerChart(layer=list(layers), title=heading, width=width, height=height)
