@@ -2,34 +2,37 @@
 
 import numpy as np
 
+from foldwise.arrays import Array
 from foldwise.audit.sample import Sample, surplus
 from foldwise.data.findings import Finding, counted
-from foldwise.data.hashing import row_hashes
+from foldwise.data.hashing import Hashes, row_hashes
 
 _COLUMNS_TRIED = 6
+_MARGIN = 5
 
 
 def duplicates(sample: Sample, seed: int) -> list[Finding]:
     """Tables of a few coarse columns repeat rows by chance, and those repeats are honest data.
 
-    Chance leaves two marks. Rows still repeat when the columns are shuffled apart, and rows that
-    differ in a single column are at least as common as rows that differ in none.
+    Chance is reckoned in two ways, and the copies must far exceed both: the rows that still repeat when
+    the columns are shuffled apart, and the rows that agree in all columns but one and would then agree
+    in that one too.
     """
     task = sample.task
     if not task.schema.width or not surplus(task.hashes):
         return []
-    outcome = row_hashes(task.y, task.schema.width)
-    rows = task.hashes + outcome
+    rows = task.hashes + row_hashes(task.y, task.schema.width)
     if (copies := surplus(rows)) < max(2, len(task) / 1000):
         return []
-    near = surplus(task.hashes) - copies
-    variety = [-len(np.unique(feature.values)) for feature in sample.features]
-    for position in np.argsort(variety, kind="stable")[:_COLUMNS_TRIED]:
-        if near >= copies:
+    columns = [(f.values, f.whole, start) for f, start in zip(sample.features, task.schema.starts, strict=True)]
+    columns.sort(key=lambda column: _agreement(column[0]))
+    twins = _pairs(rows)
+    for values, whole, start in (sample.y, task.y, task.schema.width), *columns[:_COLUMNS_TRIED]:
+        agreement = _agreement(values)
+        near_twins = _pairs(rows - row_hashes(whole, start)) - twins
+        if _MARGIN * near_twins * agreement >= twins * (1 - agreement) and agreement < 1:
             return []
-        own = row_hashes(sample.features[position].whole, task.schema.starts[position])
-        near += surplus(rows - own) - copies
-    if near >= copies or 3 * (by_chance := _shuffled_copies(sample, seed)) >= copies:
+    if _MARGIN * (by_chance := _shuffled_copies(sample, seed)) >= copies:
         return []
     return [
         Finding(
@@ -41,6 +44,16 @@ def duplicates(sample: Sample, seed: int) -> list[Finding]:
             "Remove them if they come from a faulty join or a repeated export.",
         )
     ]
+
+
+def _pairs(hashes: Hashes) -> float:
+    counts = np.unique(hashes, return_counts=True)[1].astype(np.float64)
+    return float(counts @ (counts - 1) / 2)
+
+
+def _agreement(values: Array) -> float:
+    """The chance that two rows agree in a column."""
+    return _pairs(row_hashes(values)) / max(1, len(values) * (len(values) - 1) / 2)
 
 
 def _shuffled_copies(sample: Sample, seed: int) -> int:

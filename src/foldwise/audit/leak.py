@@ -8,9 +8,10 @@ from foldwise.arrays import Array, Floats, Ints
 from foldwise.audit.sample import Feature, Sample, codes_of, ranks_of
 from foldwise.data.findings import Finding
 
-# The strongest honest column of the breast cancer and iris tables scores 0.91 and 0.95.
-LEAST_ACCURACY = 0.97
-LEAST_R2 = 0.98
+# The strongest honest columns of the iris and breast cancer tables stay below these, with a balanced
+# accuracy of 0.95 and an AUC of 0.975.
+_LEAST = {"balanced_accuracy": 0.97, "auc": 0.985, "rank_r2": 0.98}
+_SPOKEN = {"balanced_accuracy": "a balanced accuracy", "auc": "an AUC", "rank_r2": "an R-squared on ranks"}
 _LEAST_CLASS = 5
 _MOST_FINDINGS = 5
 
@@ -23,26 +24,35 @@ def leak(sample: Sample, spared: Collection[str]) -> list[Finding]:
     if len(y) < 20 or y.min() == y.max():
         return []
     weights = 1 / np.bincount(y)[y] if classes else np.ones(len(y))
-    scores = {}
+    found = []
     for feature in sample.scalars():
         # An amount that rises with the date is a trend.
-        if feature.name not in spared and (classes or feature.kind != "date"):
-            score = _score(feature, feature.values[rows], y, weights, classes)
-            if score >= (LEAST_ACCURACY if classes else LEAST_R2):
-                scores[feature.name] = score
-    measure, spoken = (
-        ("balanced_accuracy", "a balanced accuracy") if classes else ("rank_r2", "an R² on ranks")
-    )
+        if feature.name in spared or (feature.kind == "date" and not classes):
+            continue
+        values = feature.values[rows]
+        measure, score = "balanced_accuracy" if classes else "rank_r2", _score(feature, values, y, weights, classes)
+        if 0.8 < score < _LEAST[measure] and classes and y.max() == 1 and feature.kind != "category":
+            measure, score = "auc", _auc(values, y)
+        if score >= _LEAST[measure]:
+            found.append((score, feature.name, measure))
+    found.sort(key=lambda entry: -entry[0])
     return [
         Finding(
             "leak",
             (name,),
-            f"{name!r} alone predicts {sample.task.target.name!r} with {spoken} of {scores[name]:.3f}.",
-            {"measure": measure, "score": scores[name]},
-            f"If it is not known before the outcome, the estimate is too good: fit again with --ignore {name!r}.",
+            f"{name!r} alone predicts {sample.task.target.name!r} with {_SPOKEN[measure]} of {score:.3f}.",
+            {"measure": measure, "score": score},
+            "If it is not known before the outcome, the estimate is too good: "
+            f"fit again with --ignore {name!r}.",
         )
-        for name in sorted(scores, key=lambda name: -scores[name])[:_MOST_FINDINGS]
+        for score, name, measure in found[:_MOST_FINDINGS]
     ]
+
+
+def _auc(values: Floats, y: Ints) -> float:
+    """The area under the ROC curve, from the Mann-Whitney rank sum, in whichever direction is better."""
+    ranks = ranks_of(values)
+    return float(0.5 + abs(ranks[y == 1].mean() - ranks[y == 0].mean()))
 
 
 def _score(feature: Feature, values: Floats, y: Array, weights: Floats, classes: bool) -> float:

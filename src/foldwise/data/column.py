@@ -11,7 +11,7 @@ from foldwise.archive import stored
 from foldwise.arrays import Bools, Floats
 from foldwise.data.cells import among, as_text, floats, holds, is_flag, is_moment, is_number, is_text
 from foldwise.data.conventions import Habit, settle
-from foldwise.data.dates import days_of_moments, parse_dates
+from foldwise.data.dates import days_of_moments, days_of_serials, parse_dates
 from foldwise.data.findings import Finding, counted, listed
 from foldwise.data.levels import NO, YES, Lookup
 from foldwise.data.numbers import comparable, parse_numbers
@@ -73,6 +73,9 @@ class Column:
         strays = parse.strays
         if self.kind == "number" and strays.any():
             values, strays = with_truth_values(values, strays, text)
+        elif strays.any():
+            values = np.where(strays, days_of_serials(text), values)
+            strays = strays & np.isnan(values)
         if strays.any():
             report(stray_cells(table, name, self.kind, text, strays, "Correct them, or leave them blank."))
         return finite(values)

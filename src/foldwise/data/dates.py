@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Floats
 from foldwise.data.cells import TEXT, distinct, flags, floats, spread, trimmed
-from foldwise.data.numbers import Parse, comparable
+from foldwise.data.numbers import Parse, comparable, plain_values
 
 MICROSECONDS_A_DAY = 86_400e6
+_SERIAL_OF_1970 = 25_569
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAME = rf"(?P<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
@@ -51,6 +52,12 @@ def days_of(moment: date) -> float:
         return float((moment - date(1970, 1, 1)).days)
     since = moment - datetime(1970, 1, 1, tzinfo=UTC if moment.tzinfo else None)
     return float(since // timedelta(microseconds=1)) / MICROSECONDS_A_DAY
+
+
+def days_of_serials(text: pa.Array) -> Floats:
+    """The numbers that a spreadsheet shows for dates from 1970 to 2099 once their format is lost."""
+    days = plain_values(trimmed(text)) - _SERIAL_OF_1970
+    return np.where((days >= 0) & (days < 47_482), days, np.nan)
 
 
 def parse_dates(text: pa.Array) -> Parse:

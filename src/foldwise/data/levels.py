@@ -38,7 +38,7 @@ def keys(text: pa.Array, match: str) -> pa.Array:
         return text
     text = trimmed(text)
     if not holds(text, bytes.isascii):
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
+        text = pc.utf8_normalize(text, "NFKC")
     if holds(text, lambda raw: b"  " in raw or b"\r" in raw):
         text = pc.replace_substring_regex(pc.replace_substring_regex(text, "\r\n?", "\n"), " +", " ")
     if holds(text, lambda raw: b".0" in raw):

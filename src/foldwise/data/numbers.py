@@ -106,12 +106,12 @@ def _decorated(cells: pa.Array, unit: str) -> Parse:
 
 
 def _bare(cells: pa.Array, unit: str) -> pa.Array:
-    """Cells without currency, percent sign or unit, and with an accountant's brackets as a minus."""
+    """Cells without currency, percent sign or unit, and with an accountant's (5.0) or 5.0- as -5.0."""
     own = "|" + comparable(pa.array([unit], pa.large_string()))[0].as_py() if unit not in ("", "%") else ""
     for pattern, replacement in (
         (rf"^([(+-]?) ?{_CURRENCY} ?", r"\1"),
         (rf" ?(?:{_CURRENCY}|%{own})(\)?)$", r"\1"),
-        (r"^\( ?([\d.,' ]*\d) ?\)$", r"-\1"),
+        (r"^(?:\( ?([\d.,' ]*\d) ?\)|(\d[\d.,' ]*[.,]\d+)-)$", r"-\1\2"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement, max_replacements=1)
     return cells

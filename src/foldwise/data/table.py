@@ -141,7 +141,9 @@ def match_names(wanted: Sequence[str], present: Iterable[str], where: str) -> li
     if absent:
         others = [name for names in alike.values() for name in names]
         named = " or ".join(map(repr, absent[:8])) + (f", nor {len(absent) - 8} more" if absent[8:] else "")
-        hint = suggest(absent[0], others) if others else "Add it, even if its cells are blank."
+        hint = suggest(absent[0], others) if others else ""
+        if not hint or (len(wanted) > 1 and not hint.startswith("Did")):
+            hint = f"Add {'them' if absent[1:] else 'it'}, with blank cells if the values are unknown."
         raise FoldwiseError(f"{where} has no column {named}. {hint}")
     return found
 

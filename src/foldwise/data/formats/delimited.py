@@ -64,7 +64,7 @@ def _delimiter(head: str) -> str:
     if hint := _EXCEL_HINT.match(head):
         return hint[1]
     # The detector's time grows with the sample, so a wide table is shown only the start of each line.
-    lines = [line for line in head.splitlines() if line.strip()][:40]
+    lines = [line for line in head.replace("\0", "").splitlines() if line.strip()][:40]
     sample = "\n".join(line[: _DIALECT_SAMPLE // len(lines)] if '"' not in line else line for line in lines)
     dialect = Detector().detect(sample[: 4 * _DIALECT_SAMPLE], delimiters=list(DELIMITERS))
     return dialect.delimiter if dialect and dialect.delimiter else ","

@@ -32,7 +32,7 @@ _BLOCK = 2**20
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
+_JSON = re.compile(rb'\s*((```|#|//)[^\n]*\n\s*)*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, UnicodeError)
 
 

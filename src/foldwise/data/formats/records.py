@@ -63,7 +63,8 @@ def _records(path: Path, name: str) -> Iterator[Record]:
                 yield number, _flat(value, f"record {number} of {name}")
         else:
             for line, text in numbered_lines(path, name):
-                yield line, _flat(json.loads(text), f"line {line} of {name}")
+                if not text.startswith(("```", "#", "//")):
+                    yield line, _flat(json.loads(text), f"line {line} of {name}")
     except json.JSONDecodeError as error:
         raise FoldwiseError(
             f"line {line or error.lineno} of {name} is not valid JSON ({error.msg} at character "

@@ -1,0 +1,73 @@
+"""Time reading and auditing a large CSV against pandas.read_csv, and the encoding of one row.
+
+python benchmarks/reading.py [--rows 1000000] [--repeats 2] [--only mixed|numbers|one-row]
+"""
+
+import argparse
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from foldwise.audit.run import audit
+from foldwise.data.task import Task
+from foldwise.data.writing import write_chunks
+
+
+def table(rows: int, columns: int, mixed: bool) -> pd.DataFrame:
+    """All numbers, or else a text key, dates, numbers with blanks, counts and categories."""
+    random = np.random.default_rng(0)
+    frame = {"y": random.integers(0, 2, rows)}
+    if mixed:
+        frame["key"] = np.char.add("C", random.permutation(rows).astype(str))
+        frame["day"] = (np.datetime64("2020-01-01") + random.integers(0, 1500, rows)).astype(str)
+    for at in range(columns - len(frame)):
+        values = random.normal(size=rows).round(4)
+        if mixed and at % 3 == 1:
+            values = np.array([f"level {level}" for level in range(3 + 5 * at)])[random.integers(0, 3 + 5 * at, rows)]
+        elif mixed and at % 6 == 2:
+            values = random.poisson(20, rows)
+        elif mixed and at % 6 == 3:
+            values[random.random(rows) < 0.1] = np.nan
+        frame[f"x{at}"] = values
+    return pd.DataFrame(frame)
+
+
+def large_file(kind: str, rows: int, repeats: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "large.csv"
+        write_chunks([pa.Table.from_pandas(table(rows, 20, kind == "mixed"))], path)
+        theirs = min(timeit.repeat(lambda: pd.read_csv(path), number=1, repeat=repeats))
+        ours = min(timeit.repeat(lambda: audit(Task(path, "y")), number=1, repeat=repeats))
+        size = path.stat().st_size / 1e6
+    print(f"{kind}, {size:.0f} MB: pandas {theirs:.2f} s, read and audit {ours:.2f} s, ratio {ours / theirs:.2f}")
+
+
+def one_row(columns: int) -> None:
+    frame = table(2000, columns + 2, mixed=True).drop(columns="key")
+    frame = frame.astype({name: "category" for name in frame.columns[3::6]})
+    schema = Task(frame, "y").schema
+    row = frame.drop(columns="y").iloc[[7]]
+    for label, source in ("DataFrame", row), ("dict", row.to_dict("records")[0]):
+        best = min(timeit.repeat(lambda source=source: schema.encode(source), number=200, repeat=5)) / 200
+        print(f"one row, {columns} columns, {label}: {best * 1e6:.0f} microseconds")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--only", choices=["mixed", "numbers", "one-row"])
+    options = parser.parse_args()
+    for kind in "mixed", "numbers":
+        if options.only in (None, kind):
+            large_file(kind, options.rows, options.repeats)
+    for columns in (20, 75) if options.only in (None, "one-row") else ():
+        one_row(columns)
+
+
+if __name__ == "__main__":
+    main()
