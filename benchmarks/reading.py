@@ -1,6 +1,6 @@
 """Time reading and auditing a large CSV against pandas.read_csv, and the encoding of one row.
 
-python benchmarks/reading.py [--rows 1000000] [--repeats 2] [--only mixed|numbers|one-row]
+python benchmarks/reading.py [--rows 1000000] [--repeats 5] [--only mixed|numbers|one-row]
 """
 
 import argparse
@@ -27,7 +27,9 @@ def table(rows: int, columns: int, mixed: bool) -> pd.DataFrame:
     for at in range(columns - len(frame)):
         values = random.normal(size=rows).round(4)
         if mixed and at % 3 == 1:
-            values = np.array([f"level {level}" for level in range(3 + 5 * at)])[random.integers(0, 3 + 5 * at, rows)]
+            values = np.array([f"level {level}" for level in range(3 + 5 * at)])[
+                random.integers(0, 3 + 5 * at, rows)
+            ]
         elif mixed and at % 6 == 2:
             values = random.poisson(20, rows)
         elif mixed and at % 6 == 3:
@@ -41,14 +43,14 @@ def large_file(kind: str, rows: int, repeats: int) -> None:
         path = Path(folder) / "large.csv"
         write_chunks([pa.Table.from_pandas(table(rows, 20, kind == "mixed"))], path)
         theirs = min(timeit.repeat(lambda: pd.read_csv(path), number=1, repeat=repeats))
-        ours = min(timeit.repeat(lambda: audit(Task(path, "y")), number=1, repeat=repeats))
+        ours = min(timeit.repeat(lambda: audit(Task(path, "y")).task.X, number=1, repeat=repeats))
         size = path.stat().st_size / 1e6
-    print(f"{kind}, {size:.0f} MB: pandas {theirs:.2f} s, read and audit {ours:.2f} s, ratio {ours / theirs:.2f}")
+    print(f"{kind}, {size:.0f} MB: pandas {theirs:.2f} s, foldwise {ours:.2f} s, ratio {ours / theirs:.2f}")
 
 
 def one_row(columns: int) -> None:
     frame = table(2000, columns + 2, mixed=True).drop(columns="key")
-    frame = frame.astype({name: "category" for name in frame.columns[3::6]})
+    frame = frame.astype(dict.fromkeys(frame.columns[3::6], "category"))
     schema = Task(frame, "y").schema
     row = frame.drop(columns="y").iloc[[7]]
     for label, source in ("DataFrame", row), ("dict", row.to_dict("records")[0]):
@@ -59,7 +61,7 @@ def one_row(columns: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", choices=["mixed", "numbers", "one-row"])
     options = parser.parse_args()
     for kind in "mixed", "numbers":

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from foldwise.audit.sample import codes_of, surplus
+from foldwise.audit.sample import Sample, codes_of
 from foldwise.data.findings import Finding
-from foldwise.data.task import Task
 
 _LEAST_SHARE = 0.005
 
 
-def conflicting_labels(task: Task) -> list[Finding]:
-    if not task.schema.width or 2 * surplus(task.hashes) < _LEAST_SHARE * len(task):
+def conflicting_labels(sample: Sample) -> list[Finding]:
+    task = sample.task
+    if 2 * sample.repeats < _LEAST_SHARE * len(task):
         return []
     twins = codes_of(task.hashes)
     sizes = np.bincount(twins)

@@ -19,12 +19,14 @@ def duplicates(sample: Sample, seed: int) -> list[Finding]:
     in that one too.
     """
     task = sample.task
-    if not task.schema.width or not surplus(task.hashes):
+    if sample.repeats < max(2, len(task) / 1000):
         return []
     rows = task.hashes + row_hashes(task.y, task.schema.width)
     if (copies := surplus(rows)) < max(2, len(task) / 1000):
         return []
-    columns = [(f.values, f.whole, start) for f, start in zip(sample.features, task.schema.starts, strict=True)]
+    columns = [
+        (f.values, f.whole, start) for f, start in zip(sample.features, task.schema.starts, strict=True)
+    ]
     columns.sort(key=lambda column: _agreement(column[0]))
     twins = _pairs(rows)
     for values, whole, start in (sample.y, task.y, task.schema.width), *columns[:_COLUMNS_TRIED]:

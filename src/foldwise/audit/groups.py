@@ -33,7 +33,11 @@ def groups(sample: Sample) -> list[Finding]:
     for feature in sorted(candidates, key=lambda feature: not _is_named_as_subject(feature)):
         named = _is_named_as_subject(feature)
         subjects, left, right = _pairs(feature)
-        if subjects < max(5 if feature.is_named(SUBJECTS) else 10 if named else 20, 2 * len(task.target.classes)) or len(left) < 15:
+        if (
+            subjects
+            < max(5 if feature.is_named(SUBJECTS) else 10 if named else 20, 2 * len(task.target.classes))
+            or len(left) < 15
+        ):
             continue
         if (tried := tried + 1) > _MOST_CANDIDATES:
             break

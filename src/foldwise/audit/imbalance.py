@@ -19,8 +19,8 @@ def imbalance(task: Task) -> list[Finding]:
         Finding(
             "imbalance",
             (task.target.name,),
-            f"{classes[large]!r} has {counts[large]:,} rows and {classes[small]!r} has {counts[small]:,}. Always "
-            f"answering {classes[large]!r} is {counts[large] / len(task):.1%} accurate.",
+            f"{classes[large]!r} has {counts[large]:,} rows and {classes[small]!r} has {counts[small]:,}. "
+            f"Always answering {classes[large]!r} is {counts[large] / len(task):.1%} accurate.",
             {"counts": {str(label): int(count) for label, count in zip(classes, counts, strict=True)}},
             "Judge the model by log loss, AUC or balanced accuracy, not by accuracy.",
         )

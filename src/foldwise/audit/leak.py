@@ -1,7 +1,5 @@
 """One column that all but gives the target away, as something recorded after the outcome does."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Ints
@@ -13,24 +11,41 @@ from foldwise.data.findings import Finding
 _LEAST = {"balanced_accuracy": 0.97, "auc": 0.985, "rank_r2": 0.98}
 _SPOKEN = {"balanced_accuracy": "a balanced accuracy", "auc": "an AUC", "rank_r2": "an R-squared on ranks"}
 _LEAST_CLASS = 5
+_LEAST_KIN = 40
 _MOST_FINDINGS = 5
 
 
-def leak(sample: Sample, spared: Collection[str]) -> list[Finding]:
-    """Predict each row from the other rows near it in one column, and score that."""
+def leak(sample: Sample, kin: Array | None) -> list[Finding]:
+    """Predict each row from the other rows near it in one column, and score that.
+
+    Rows with equal `kin`, being copies or one subject's, would predict each other through any column.
+    So only one of them is used. Where that leaves too few, the columns that merely tell kin apart are
+    passed over instead.
+    """
     classes = bool(sample.task.target.classes)
-    rows = np.flatnonzero(np.bincount(sample.y)[sample.y] >= _LEAST_CLASS) if classes else slice(None)
-    y: Array = codes_of(sample.y[rows]) if classes else ranks_of(sample.y)
+    rows, features = np.arange(len(sample.y)), list(sample.scalars())
+    if kin is not None:
+        _, first, codes = np.unique(kin[sample.rows], return_index=True, return_inverse=True)
+        if len(first) >= _LEAST_KIN:
+            rows = np.sort(first)
+        else:
+            features = [f for f in features if not np.array_equal(f.values, f.values[first][codes], True)]
+    if classes:
+        rows = rows[np.bincount(sample.y[rows])[sample.y[rows]] >= _LEAST_CLASS]
+    y: Array = codes_of(sample.y[rows]) if classes else ranks_of(sample.y[rows])
     if len(y) < 20 or y.min() == y.max():
         return []
     weights = 1 / np.bincount(y)[y] if classes else np.ones(len(y))
     found = []
-    for feature in sample.scalars():
+    for feature in features:
         # An amount that rises with the date is a trend.
-        if feature.name in spared or (feature.kind == "date" and not classes):
+        if feature.kind == "date" and not classes:
             continue
         values = feature.values[rows]
-        measure, score = "balanced_accuracy" if classes else "rank_r2", _score(feature, values, y, weights, classes)
+        measure, score = (
+            "balanced_accuracy" if classes else "rank_r2",
+            _score(feature, values, y, weights, classes),
+        )
         if 0.8 < score < _LEAST[measure] and classes and y.max() == 1 and feature.kind != "category":
             measure, score = "auc", _auc(values, y)
         if score >= _LEAST[measure]:
@@ -62,12 +77,12 @@ def _score(feature: Feature, values: Floats, y: Array, weights: Floats, classes:
         return by_bins(codes, y, weights)
     # Bins hold equal weight, so that a rare class gets narrow ones. Equal values share a bin.
     mass = np.bincount(codes, weights)
-    count = int(np.clip(len(y) // 6, 4, 256))
+    count = int(np.clip(weights.sum() / weights.max() / 6, 4, 256))
     bins = ((np.cumsum(mass) - mass / 2) / mass.sum() * count).astype(np.int64)[codes]
     if len(mass) <= len(y) // 4:
         bins = codes if len(mass) <= 1024 else bins
     score = by_bins(np.where(np.isnan(values), bins.max() + 1, bins), y, weights)
-    if score > 0.7 and len(mass) > len(y) // 4:
+    if score > 0.3 and len(mass) > len(y) // 4:
         score = max(score, _by_neighbour(codes, y, weights, classes))
     return score
 
@@ -93,7 +108,7 @@ def _by_neighbour(codes: Ints, y: Array, weights: Floats, classes: bool) -> floa
     """The score of the next row in the column's order, which finds a sharp edge that bins blur."""
     # Ties are scrambled, or a file sorted by its target would answer for the column.
     scramble = np.arange(len(y)) * 0.6180339887 % 1
-    order = np.lexsort((scramble, codes))
+    order = np.argsort(codes + scramble)
     ordered = y[order]
     if not classes:
         return float(1 - np.mean(np.diff(ordered) ** 2) / y.var())

@@ -29,23 +29,25 @@ class Audit:
 
 
 def audit(task: Task, seed: int = 0) -> Audit:
-    useless = _useless_columns(Sample.of(task, seed))
-    task = task.without(_named_in(useless))
     sample = Sample.of(task, seed)
+    if useless := _useless_columns(sample):
+        task = task.without(_named_in(useless))
+        sample = Sample.of(task, seed)
     copies, repeated = duplicates(sample, seed), groups(sample)
+    together = codes_of(task.hashes) if copies else None
+    subjects = task.by_column[task.schema.names.index(repeated[0].columns[0])] if repeated else task.groups
     findings = (
-        # A subject's rows predict one another, which the finding on groups already says.
-        *leak(sample, spared=_named_in(repeated)),
+        *leak(sample, together if subjects is None else subjects),
         *repeated,
         *time_order(sample),
         *copies,
         *task.findings,
         *useless,
-        *conflicting_labels(task),
+        *conflicting_labels(sample),
         *imbalance(task),
         *rare_class(task),
     )
-    return Audit(task, findings, codes_of(task.hashes) if copies else None)
+    return Audit(task, findings, together)
 
 
 def _useless_columns(sample: Sample) -> list[Finding]:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Ints
+from foldwise.data.hashing import row_hashes
 from foldwise.data.schema import Column
 from foldwise.data.task import Task
 
@@ -16,7 +18,7 @@ MOST_CELLS = 1_000_000
 
 @dataclass(frozen=True)
 class Feature:
-    """One column: all of it, as a view into the task, and its cells in the sampled rows."""
+    """One column: all of it, and its cells in the sampled rows."""
 
     column: Column
     whole: Floats
@@ -53,12 +55,19 @@ class Sample:
     def of(cls, task: Task, seed: int) -> "Sample":
         size = min(len(task), MOST_ROWS, max(1000, MOST_CELLS // max(1, task.schema.width)))
         rows = np.sort(np.random.default_rng(seed).choice(len(task), size, replace=False))
-        by_column = np.ascontiguousarray(task.X[rows].T)
-        features = []
-        for position, column in enumerate(task.schema.columns):
-            slots = task.schema.slots(position) if column.kind == "text" else task.schema.starts[position]
-            features.append(Feature(column, task.X[:, slots], by_column[slots].T))
-        return cls(task, rows, task.y[rows], tuple(features))
+        pairs = zip(task.schema.columns, task.by_column, strict=True)
+        return cls(task, rows, task.y[rows], tuple(Feature(c, whole, whole[rows]) for c, whole in pairs))
+
+    @cached_property
+    def repeats(self) -> int:
+        """How many rows of the whole task have the same features as an earlier row."""
+        hashes = np.zeros(len(self.task), np.uint64)
+        # A few varied columns usually tell every row apart, which spares hashing the rest.
+        for position, feature in enumerate(
+            sorted(self.scalars(), key=lambda f: surplus(row_hashes(f.values)))[:4]
+        ):
+            hashes += row_hashes(feature.whole, position)
+        return surplus(self.task.hashes) if self.features and surplus(hashes) else 0
 
     def scalars(self) -> Iterator[Feature]:
         """The columns that are not free text."""

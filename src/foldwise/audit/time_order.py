@@ -44,10 +44,10 @@ def time_order(sample: Sample) -> list[Finding]:
 
 def _share_in_order(feature: Feature) -> float:
     """The share of changes that go the commoner way. A series for each shop steps back only between shops."""
-    head = feature.whole[:200_000]
-    head = head[~np.isnan(head)]
-    up, down = np.count_nonzero(head[1:] > head[:-1]), np.count_nonzero(head[1:] < head[:-1])
-    if up + down < _LEAST_MOMENTS - 1:
-        head = feature.values[~np.isnan(feature.values)]
-        up, down = np.count_nonzero(head[1:] > head[:-1]), np.count_nonzero(head[1:] < head[:-1])
-    return float(max(up, down) / max(1, up + down))
+    # A long file may start with many rows of one day, and then the sample shows more.
+    for values in feature.whole[:200_000], feature.values:
+        values = values[~np.isnan(values)]
+        up, down = int(np.sum(values[1:] > values[:-1])), int(np.sum(values[1:] < values[:-1]))
+        if up + down >= _LEAST_MOMENTS - 1:
+            break
+    return max(up, down) / max(1, up + down)

@@ -68,7 +68,8 @@ def parse_dates(text: pa.Array) -> Parse:
             return Parse.certain(days_of_moments(text.cast(kind)))
     cells, rows = distinct(text)
     cells = comparable(cells)
-    day_first, month_first = np.full((2, len(cells)), np.nan)
+    day_first: Floats = np.full(len(cells), np.nan)
+    month_first = day_first.copy()
     unread = flags(cells.is_valid())
     for shape in _SHAPES:
         if not (waiting := np.flatnonzero(unread)).size:

@@ -1,8 +1,6 @@
 """Decide what kind of column a training column is."""
 
-import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +26,7 @@ from foldwise.data.findings import Finding, listed
 from foldwise.data.levels import learn_levels
 from foldwise.data.numbers import Parse, parse_numbers, shared_unit
 from foldwise.data.table import Table
+from foldwise.data.threads import each
 from foldwise.data.words import MAX_WORDS, encode_text, words_of
 from foldwise.errors import FoldwiseError
 
@@ -46,13 +45,7 @@ class Inferred:
 
 
 def infer_all(table: Table, names: Sequence[str], kinds: Mapping[str, str]) -> list[Inferred]:
-    def one(name: str) -> Inferred:
-        return infer(table, name, kinds.get(name))
-
-    if len(table) < 20_000:
-        return [one(name) for name in names]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(one, names))
+    return each(lambda name: infer(table, name, kinds.get(name)), names, len(table))
 
 
 def infer(table: Table, name: str, kind: str | None = None) -> Inferred:

@@ -58,8 +58,8 @@ def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...],
     text = as_text(values)
     if len(text) > MAX_LEVELS:
         # So many levels are mostly keys, each seen once, that no learner could use.
-        common = np.argsort(-counts, kind="stable")[: MAX_LEVELS + 1]
-        common = common[counts[common] > counts[common[-1]]]
+        at_least = np.cumsum(np.bincount(counts)[::-1])[::-1]
+        common = np.flatnonzero(counts >= np.count_nonzero(at_least > MAX_LEVELS))
         levels, match = _levels(text.take(common), counts[common], exact)
     else:
         levels, match = _levels(text, counts, exact)

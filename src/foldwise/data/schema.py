@@ -21,6 +21,7 @@ from foldwise.data.memory import UNNAMED, as_grid
 from foldwise.data.options import AS_FOUND, Reading
 from foldwise.data.reading import open_table
 from foldwise.data.table import Table, match_names, unique_names
+from foldwise.data.threads import each
 from foldwise.data.words import TEXT_BUCKETS, hashed_words
 from foldwise.errors import FoldwiseError
 
@@ -54,6 +55,13 @@ class Schema:
 
     def slots(self, position: int) -> slice:
         return slice(self.starts[position], self.starts[position] + self.columns[position].width)
+
+    def split(self, matrix: Floats) -> tuple[Floats, ...]:
+        """A view of each column's part of a matrix: one slot, or a block of them for text."""
+        return tuple(
+            matrix[:, self.slots(at) if column.kind == "text" else self.starts[at]]
+            for at, column in enumerate(self.columns)
+        )
 
     def without(self, names: Collection[str]) -> "Schema":
         return replace(self, columns=tuple(column for column in self.columns if column.name not in names))
@@ -167,7 +175,11 @@ def side_by_side(columns: Sequence[Floats], rows: int) -> Floats:
     parts = [values[:, None] if values.ndim == 1 else values for values in columns]
     matrix = np.empty((rows, sum(part.shape[1] for part in parts)))
     step = max(512, _BLOCK_CELLS // max(1, matrix.shape[1]))
-    for start in range(0, rows if parts else 0, step):
-        block = slice(start, start + step)
-        np.concatenate([part[block] for part in parts], axis=1, out=matrix[block])
+
+    def fill(first: int) -> None:
+        for start in range(first, min(rows, first + 32 * step), step):
+            block = slice(start, start + step)
+            np.concatenate([part[block] for part in parts], axis=1, out=matrix[block])
+
+    each(fill, range(0, rows if parts else 0, 32 * step), rows)
     return matrix

@@ -1,5 +1,6 @@
 """The column to predict: which task it sets, and its classes in their own type and spelling."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -86,16 +87,31 @@ def learn_target(
     if found.column.kind != "category":
         unread = np.isnan(found.values) if found.column.kind == "number" else np.zeros(len(cells), bool)
         found = as_category(name, pc.if_else(unread, pa.scalar(None, cells.type), cells))
+    if found.column.match == "case":
+        findings += (_letter_case(found.column),)
     target, y = _with_classes(found, cells, table, reason)
     return replace(target, positive=_positive(target, y, positive)), y, findings
+
+
+def _letter_case(column: Column) -> Finding:
+    counts = Counter(level.lower() for level in column.levels)
+    alike = sorted((level for level in column.levels if counts[level.lower()] > 1), key=str.lower)
+    return Finding(
+        "letter_case",
+        (column.name,),
+        f"In {column.name!r}, {listed(alike, 4)} are separate classes: case counts in a short code.",
+        {"labels": tuple(alike[:20])},
+        "If they mean the same, spell them alike.",
+    )
 
 
 def _choose_task(found: Inferred, table: Table, kind: str | None) -> tuple[str, str]:
     name, values = found.column.name, found.values[~np.isnan(found.values)]
     if found.column.kind in ("date", "text"):
+        held = "dates" if found.column.kind == "date" else "free text"
         raise FoldwiseError(
-            f"the target {name!r} in {table.name} holds {'dates' if found.column.kind == 'date' else 'free text'}"
-            ". Predict a number or a label instead, or pass --task classification to make each value a class."
+            f"the target {name!r} in {table.name} holds {held}. Predict a number or a label instead, "
+            "or pass --task classification to make each value a class."
         )
     different = np.unique(values)
     if found.column.kind == "category":
@@ -128,13 +144,16 @@ def _with_classes(found: Inferred, cells: pa.Array, table: Table, reason: str) -
         )
     if len(column.levels) == 1:
         raise FoldwiseError(
-            f"the target {column.name!r} has only one class, {column.levels[0]!r}, so there is nothing to learn."
+            f"the target {column.name!r} has only one class, {column.levels[0]!r}, "
+            "so there is nothing to learn."
         )
     labels: list[Any] = list(column.levels)
     dtype = ""
+    codes = np.fmin(found.values, len(labels)).astype(np.int64)
     if is_number(cells) or is_flag(cells):
-        codes, rows = np.unique(found.values, return_index=True)
-        native = cells.take(rows[~np.isnan(codes)]).to_numpy(zero_copy_only=False)
+        examples = np.zeros(len(labels) + 1, np.int64)
+        examples[codes] = np.arange(len(codes))
+        native = cells.take(examples[:-1]).to_numpy(zero_copy_only=False)
         labels, dtype = native.tolist(), native.dtype.name
     elif is_text(cells) and table.lines is not None:
         labels = _typed(column.levels)
@@ -142,7 +161,7 @@ def _with_classes(found: Inferred, cells: pa.Array, table: Table, reason: str) -
     rank = np.append(np.argsort(order), np.nan)
     column = replace(column, levels=tuple(column.levels[at] for at in order))
     classes = tuple(labels[at] for at in order)
-    y = rank[np.nan_to_num(found.values, nan=len(labels)).astype(np.int64)]
+    y = rank[codes]
     return Target(column.name, "classification", classes, None, reason, column, dtype), y
 
 

@@ -1,11 +1,11 @@
 """A table, the column to predict, and the part that every other column plays."""
 
-import copy
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from foldwise.errors import FoldwiseError
 __all__ = ["Roles", "Task", "group_codes", "time_values", "weight_values"]
 
 Names = str | Iterable[str] | None
-_BY_ROW = ("X", "y", "groups", "times", "weights", "fold_labels", "source_rows")
+_BY_ROW = ("y", "groups", "times", "weights", "fold_labels", "source_rows")
 
 
 class Task:
@@ -92,7 +92,8 @@ class Task:
         features = infer_all(self.table, names, {roles.time: "time", **kinds} if roles.time else kinds)
         inputs = tuple(name for name in whole.names if name != target)
         self.schema = Schema(tuple(found.column for found in features), inputs)
-        self.X: Floats = side_by_side([found.values for found in features], len(self.table))
+        #: Each feature's part of `X`. The matrix is put together only when asked for, after any are dropped.
+        self.by_column: tuple[Floats, ...] = tuple(found.values for found in features)
         self.findings += tuple(finding for found in features for finding in found.findings)
 
     def _keep(self, rows: Bools) -> Bools:
@@ -107,9 +108,18 @@ class Task:
         return f"Task({self.name!r}, {self.target.task} of {self.target.name!r}, {size})"
 
     @cached_property
+    def X(self) -> Floats:
+        matrix = side_by_side(self.by_column, len(self))
+        self.by_column = self.schema.split(matrix)
+        return matrix
+
+    @cached_property
     def hashes(self) -> Hashes:
         """`row_hashes` of `X`."""
-        return row_hashes(self.X)
+        if "X" in vars(self):
+            return row_hashes(self.X)
+        parts = map(row_hashes, self.by_column, self.schema.starts)
+        return sum(parts, np.zeros(len(self), np.uint64))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -126,19 +136,29 @@ class Task:
         gone = set(_found(self.table, names))
         if gone.isdisjoint(self.schema.names):
             return self
-        stays = [column.name not in gone for column in self.schema.columns]
-        slots = np.repeat(stays, [column.width for column in self.schema.columns])
-        return self._with(schema=self.schema.without(gone), X=self.X.compress(slots, axis=1))
+        stays = [name not in gone for name in self.schema.names]
+        return self._with(schema=self.schema.without(gone), by_column=tuple(compress(self.by_column, stays)))
 
     def take(self, rows: Array | Sequence[int]) -> "Task":
         """Some of the rows, by position or by mask, under the same schema and target."""
         rows = np.asarray(rows) if len(rows) else np.empty(0, np.int64)
         arrays = {name: array[rows] for name in _BY_ROW if (array := getattr(self, name)) is not None}
-        return self._with(table=self.table.take(rows), **arrays)
+        matrix = self.X[rows]
+        return self._with(
+            table=self.table.take(rows), X=matrix, by_column=self.schema.split(matrix), **arrays
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without this the matrix would be pickled twice: whole, and as its columns."""
+        return {name: part for name, part in vars(self).items() if name != "by_column"} | {"X": self.X}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, by_column=state["schema"].split(state["X"]))
 
     def _with(self, **changes: Any) -> "Task":
-        changed = copy.copy(self)
-        for cached in "hashes", "fingerprint":
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self))
+        for cached in "X", "hashes", "fingerprint":
             vars(changed).pop(cached, None)
         vars(changed).update(changes)
         return changed

@@ -51,7 +51,7 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
                 with (scratch / "piped").open("wb") as copy:
                     shutil.copyfileobj(sys.stdin.buffer if piped else path.open("rb"), copy)
                 path = scratch / "piped"
-            chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch)
+            chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch, whole)
             for table in [_joined(chunks, name)] if whole else chunks:
                 yield replace(table, reading=reading)
     except (OSError, *_DAMAGE) as error:
@@ -87,7 +87,7 @@ def _unpacked(path: Path, name: str, scratch: Path) -> Path:
     return scratch / "unpacked"
 
 
-def _chunks(path: Path, name: str, reading: Reading, scratch: Path) -> Iterator[Table]:
+def _chunks(path: Path, name: str, reading: Reading, scratch: Path, whole: bool) -> Iterator[Table]:
     """The contents decide the kind, since suffixes are often wrong and a pipe has none."""
     head = _head(path)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -102,7 +102,7 @@ def _chunks(path: Path, name: str, reading: Reading, scratch: Path) -> Iterator[
         return read_arff(path, name)
     if _JSON.match(head):
         return read_records(path, name)
-    return read_delimited(path, name, scratch)
+    return read_delimited(path, name, scratch, whole)
 
 
 def _as_utf8(path: Path, name: str, scratch: Path) -> Path:

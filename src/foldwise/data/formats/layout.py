@@ -57,7 +57,11 @@ def _is_title(rows: Grid, at: int) -> bool:
     if not below:
         return False
     usual = int(np.median([len(row) for row in below]))
-    if own == 1 and np.median([_count(row) for row in below]) >= 3:
+    alone = own == 1 and np.median([_count(row) for row in below]) >= 3
+    # The names under a title may be years, so only the first has to be a word.
+    if alone and (
+        len(rows[at]) < usual or not any(rows[at + 1]) or _are_names(below[0][:1], below[1:], True)
+    ):
         return True
     # The name of an index column is often left blank.
     fullest = own + (not rows[at][0] and own > 1)
@@ -89,7 +93,7 @@ def _are_figures(column: Sequence[str], least: int) -> bool:
 
 def _is_units(row: Sequence[str], below: Grid) -> bool:
     """A row with no figure, and with words such as kg over the columns of figures."""
-    if len(row) < 2 or any(map(_FIGURE.fullmatch, row)):
+    if len(row) < 2 or not below or len(row) != len(below[0]) or any(map(_FIGURE.fullmatch, row)):
         return False
     units = others = 0
     for position, cell in enumerate(row):
@@ -154,7 +158,9 @@ def _cleaned(table: Table, index: frozenset[str], last: bool) -> Table:
         keep[_empty_rows(table)] = False
         inside = ~keep[: len(keep) - np.argmax(keep[::-1]) if last else None] if keep.any() else keep
         if (rows := np.flatnonzero(inside)).size:
-            findings.append(skipped_rows(table, counted(len(rows), "empty row"), [*map(table.line, rows)]))
+            findings.append(
+                skipped_rows(table, counted(len(rows), "empty row"), [*map(table.line, rows.tolist())])
+            )
         if last and keep.any() and _is_total(table, row := int(np.flatnonzero(keep)[-1])):
             keep[row] = False
             findings.append(skipped_rows(table, "a row of totals", [table.line(row)]))

@@ -24,7 +24,9 @@ def read_sheet(path: Path, name: str, sheet: str | int | None) -> Iterator[Table
         _check_size(path, name)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            rows = book.get_sheet_by_name(_choose(book, name, sheet)).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(_choose(book, name, sheet), load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
     except CalamineError as error:
         raise FoldwiseError(
             f"{name} is not a workbook that can be read ({error}). Unpack it if it is a zip archive, "
@@ -60,7 +62,8 @@ def _check_size(path: Path, name: str) -> None:
             if extent and int(extent[2]) * _column_number(extent[1]) > MAX_SHEET_CELLS:
                 raise FoldwiseError(
                     f"a sheet of {name} reaches cell {(extent[1] + extent[2]).decode()}, and the limit is "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, or save it as CSV."
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, "
+                    "or save it as CSV."
                 )
 
 
@@ -79,7 +82,7 @@ def _choose(book: CalamineWorkbook, name: str, sheet: str | int | None) -> str:
     shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
     if len(shown) <= 1:
         return (shown or titles)[0]
-    pages = [book.get_sheet_by_name(title) for title in shown]
+    pages = [book.get_sheet_by_name(title, load_merged_cells=False) for title in shown]
     tables = [page.name for page in pages if page.height > 1 and page.width > 1]
     tables = tables or [page.name for page in pages if page.height]
     if len(tables) > 1:

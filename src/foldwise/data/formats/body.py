@@ -1,0 +1,167 @@
+"""The rows below the header of a delimited file, with the line on which each of them stands."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from foldwise.arrays import Ints
+from foldwise.data.cells import PADDING, TEXT, holds, matches, to_arrow
+from foldwise.data.limits import CHUNK_CELLS, MAX_CELLS, MAX_ROW_BYTES, row_too_long
+from foldwise.data.table import Table
+from foldwise.data.threads import each
+from foldwise.errors import FoldwiseError
+
+
+def numbered_rows(lines: Iterator[str], delimiter: str, **dialect: bool) -> Iterator[tuple[int, list[str]]]:
+    """Rows, each with the line on which it ends."""
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        reader = csv.reader(lines, delimiter=delimiter, **dialect)  # type: ignore[arg-type]
+        for row in reader:
+            yield reader.line_num, row
+    finally:
+        csv.field_size_limit(before)
+
+
+class Body:
+    """Arrow does the parsing. This keeps count of lines, and lets no row go missing."""
+
+    def __init__(self, name: str, names: list[str], delimiter: str, first_line: int) -> None:
+        self.name, self.names, self.delimiter, self.first_line = name, names, delimiter, first_line
+        self.skipped: list[int] = []
+        self.ragged: pyarrow.csv.InvalidRow | None = None
+        self.rows = self.breaks = 0
+
+    def chunks(self, path: Path, offset: int, whole: bool) -> Iterator[Table]:
+        batches: list[pa.RecordBatch] = []
+        cells = 0
+        for batch in self._batches(path, offset, at_once := whole and path.stat().st_size <= MAX_CELLS):
+            if cells >= CHUNK_CELLS and not at_once:
+                yield self._table(batches)
+                batches, cells = [], 0
+            batches.append(batch)
+            cells += max(batch.num_rows * batch.num_columns, batch.nbytes // 32)
+        table = self._table(batches)
+        last = table.columns[self.names[-1]][-1].as_py() if len(table) else None
+        if last and re.search("[\r\n]", last) and not _ends_with_quote(path):
+            raise self._open_quote(table.line(len(table) - 1))
+        yield table
+
+    def _batches(self, path: Path, offset: int, at_once: bool) -> Iterator[pa.RecordBatch]:
+        if (size := path.stat().st_size - offset) <= 0:
+            return
+        with pa.OSFile(str(path)) as file:
+            if at_once and size > MAX_ROW_BYTES:
+                # Only the serial reader numbers the rows that it rejects, so any trouble is left to it.
+                with suppress(pa.ArrowInvalid):
+                    yield from pyarrow.csv.read_csv(
+                        file.get_stream(offset, size), *self._options(None)
+                    ).to_batches()
+                    return
+            try:
+                yield from pyarrow.csv.open_csv(file.get_stream(offset, size), *self._options(self._judge))
+            except pa.ArrowInvalid as error:
+                if self.ragged:
+                    raise self._ragged_error(path, self.ragged) from None
+                if "straddl" in str(error):
+                    raise row_too_long(self.name) from error
+                raise
+
+    def _options(self, judge: Callable[[pyarrow.csv.InvalidRow], str] | None) -> tuple[Any, ...]:
+        return (
+            pyarrow.csv.ReadOptions(column_names=self.names, block_size=MAX_ROW_BYTES, use_threads=not judge),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=judge,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(self.names, TEXT),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=len(self.names) > 1,
+            ),
+        )
+
+    def _judge(self, row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip(PADDING + self.delimiter + "`\x1a"):
+            self.ragged = row
+            return "error"
+        self.skipped.append(row.number)
+        return "skip"
+
+    def _ragged_error(self, path: Path, row: pyarrow.csv.InvalidRow) -> FoldwiseError:
+        line = self.first_line
+        with path.open(encoding="utf-8", errors="replace", newline="") as file:
+            for end, _ in islice(numbered_rows(islice(file, line - 1, None), self.delimiter), row.number - 1):
+                line = self.first_line + end
+        remedy = "Complete or remove it."
+        if row.actual_columns > row.expected_columns:
+            remedy = f"Put quotes around any cell that holds {self.delimiter!r}."
+        elif row.text.count('"') % 2:
+            remedy = "Look for a quote that is never closed."
+        return FoldwiseError(
+            f"line {line} of {self.name} has {row.actual_columns} cells, but the header has "
+            f"{row.expected_columns}: {row.text[:60]!r}. {remedy}"
+        )
+
+    def _open_quote(self, line: int) -> FoldwiseError:
+        return FoldwiseError(
+            f"a quote opens at line {line} of {self.name} and takes in the rows after it. "
+            "Close it or remove it."
+        )
+
+    def _table(self, batches: list[pa.RecordBatch]) -> Table:
+        joined = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(self.names, TEXT)))
+        rows = len(joined)
+        columns = each(to_arrow, joined.columns, rows)
+        has_breaks = each(lambda cells: holds(cells, lambda raw: b"\n" in raw), columns, rows)
+        broken = {position: columns[position] for position in np.flatnonzero(has_breaks).tolist()}
+        lines = self._lines(list(broken.values()), rows)
+        for position, cells in broken.items():
+            if (swallowing := self._swallowing(cells, position)).size:
+                raise self._open_quote(lines[swallowing[0]])
+        by_name = dict(zip(self.names, columns, strict=True))
+        return Table(self.name, by_name, rows, delimiter=self.delimiter, lines=lines, line_word="line")
+
+    def _lines(self, broken: list[pa.Array], rows: int) -> Ints:
+        lines = np.arange(self.rows, self.rows + rows)
+        if self.skipped:
+            lines += np.searchsorted(
+                np.array(self.skipped) - 1 - np.arange(len(self.skipped)), lines, "right"
+            )
+        lines += self.first_line + self.breaks
+        self.rows += rows
+        for cells in broken:
+            breaks = pc.count_substring(cells, "\n").fill_null(0).to_numpy()
+            lines += np.cumsum(breaks) - breaks
+            self.breaks += int(breaks.sum())
+        return lines
+
+    def _swallowing(self, cells: pa.Array, position: int) -> Ints:
+        """The cells that are the end of one row, a whole row or more, and the start of another."""
+        if not 3 <= len(self.names) <= 200:
+            return np.empty(0, np.int64)
+        mark = f"\\x{ord(self.delimiter):02x}"
+
+        def line(separators: int) -> str:
+            return f"([^\n{mark}]*{mark}){{{separators}}}[^\n{mark}]*"
+
+        last = len(self.names) - 1
+        return np.flatnonzero(matches(cells, f"^{line(last - position)}(\n{line(last)})+\n{line(position)}$"))
+
+
+def _ends_with_quote(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4096))
+        return file.read().rstrip(b" \t\r\n`\x1a").endswith(b'"')
