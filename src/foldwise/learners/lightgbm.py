@@ -72,7 +72,7 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     booster = lightgbm.Booster(parameters, data)
     checked = len(lesson.X_check)
     if checked:
-        booster.add_valid(data.create_valid(lesson.X_check, np.zeros(checked)), "check")
+        booster.add_valid(data.create_valid(lesson.X_check, np.zeros(checked), params=parameters), "check")
 
     leaves = lesson.outputs * min(
         settings["leaves"], max(2, len(lesson.X) // parameters["min_data_in_leaf"] // 2)

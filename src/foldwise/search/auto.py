@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.learners.learner import Candidate, Learner
 from foldwise.search.portfolio import portfolio
+from foldwise.spaces.dimensions import Real
 from foldwise.trials.problem import Problem
 from foldwise.trials.trial import Trial
 
@@ -47,8 +48,9 @@ class Auto:
                 return longer
             if number - max(len(self.portfolio), *(trial.number for trial in members)) > _PATIENCE:
                 return None
-        weights = weights * [trial.seconds < 1.5 * seconds for trial in usable]
-        weights = weights * [bool(self._learners[trial.learner].space) for trial in usable]
+        weights = (weights + 0.1 / len(usable)) * [
+            t.seconds < 1.5 * seconds and self._varies(t) for t in usable
+        ]
         if not weights.any():
             return None
         rng = np.random.default_rng([self._seed, number])
@@ -58,6 +60,10 @@ class Auto:
 
     def candidate(self, trial: Trial) -> Candidate:
         return Candidate(trial.name, self._learners[trial.learner], trial.settings)
+
+    def _varies(self, trial: Trial) -> bool:
+        """With only a few choices to make, variations would mostly repeat one another."""
+        return any(isinstance(span, Real) for span in self._learners[trial.learner].space.values())
 
     def _longer(self, members: list[Trial], known: list[Trial], seconds: float) -> Candidate | None:
         """A member that the clock held back gets another go once there is time for twice as much."""

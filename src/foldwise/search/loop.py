@@ -41,7 +41,7 @@ def run_search(
     numbers = (number for number in itertools.count(1) if number not in ledger)
     number = next(numbers)
     # With fewer learners to try, each may take more of the time.
-    spare = max(1.0, 1.5 / sum(candidate.time_share for candidate in search.portfolio))
+    spare = max(1.0, 1.3 / sum(candidate.time_share for candidate in search.portfolio))
     worker_seconds = (allowed.deadline - allowed.origin) * workers.count * spare
     while True:
         while workers.free and (candidate := _next(search, ledger, number, allowed)):

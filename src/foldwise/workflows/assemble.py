@@ -69,7 +69,9 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
     combiner = Combiner(problem, scores, measure, task.target.positive, plan.parsed_costs, cells)
     chosen = combiner.choose(np.arange(scores.shape[1]))
     weights = {trial: float(weight) for trial, weight in zip(trials, chosen.weights, strict=True) if weight}
-    members = {trial: fold_members(trial.name, weight, run.ledger.models(trial)) for trial, weight in weights.items()}
+    members = {
+        trial: fold_members(trial.name, weight, run.ledger.models(trial)) for trial, weight in weights.items()
+    }
 
     started = time.perf_counter()
     sealed = problem.folds.sealed
@@ -91,7 +93,7 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
     rival = None
     if task.roles.baseline:
         theirs = rival_predictions(task.table.take(scored.rows), task.roles.baseline, task.target, held)
-        rival = versus(measure, held, theirs, units)
+        rival = versus(measure, held, theirs, units, plan.parsed_costs, plan.seed)
     error_size, conformal = _conformal(run, workers, scored)
     summary = Summary(
         table=task.name,
@@ -131,7 +133,9 @@ def _ensemble(members: dict[Trial, list[Member]]) -> Ensemble:
     return Ensemble(tuple(member for some in members.values() for member in some))
 
 
-def _predict(combiner: Combiner, chosen: Combination, members: dict[Trial, list[Member]], rows: Ints) -> Predictions:
+def _predict(
+    combiner: Combiner, chosen: Combination, members: dict[Trial, list[Member]], rows: Ints
+) -> Predictions:
     problem = combiner.problem
     scores = _ensemble(members).scores(problem.X[rows])
     values = chosen.calibration.apply(scores) if problem.classes else scores[:, 0]
@@ -153,13 +157,23 @@ def _baseline(run: Run, held: Predictions) -> tuple[Floats, Predictions]:
 
 
 def _refit(
-    run: Run, workers: Workers, weights: dict[Trial, float], members: dict[Trial, list[Member]], interrupted: bool
+    run: Run,
+    workers: Workers,
+    weights: dict[Trial, float],
+    members: dict[Trial, list[Member]],
+    interrupted: bool,
 ) -> list[str]:
     """Swap each candidate's fold models for one trained on all rows. Gives the names of any that keep theirs."""
     learners = {learner.name: learner for learner in (*run.learners, BASELINE.learner)}
     limit = max(run.deadline, time.time() + 0.5) + 0.04 * run.plan.seconds + 0.5
     jobs = [
-        Job(trial, refit, run.problem, (Candidate(trial.name, learners[trial.learner], trial.settings), trial), kill_at)
+        Job(
+            trial,
+            refit,
+            run.problem,
+            (Candidate(trial.name, learners[trial.learner], trial.settings), trial),
+            kill_at,
+        )
         for trial in sorted(weights, key=lambda trial: -trial.seconds)
         for kill_at in [limit if members[trial] and not interrupted else math.inf]
     ]
@@ -178,7 +192,13 @@ def _conformal(run: Run, workers: Workers, scored: Scored) -> tuple[ErrorSize | 
     problem = run.problem
     if not problem.classes and len(scored.rows) >= FEWEST_ROWS:
         seconds = 0.3 + 0.02 * run.plan.seconds
-        job = Job("error size", fit_error_size, problem, (scored.rows, scored.predictions, seconds), time.time() + seconds + 1)
+        job = Job(
+            "error size",
+            fit_error_size,
+            problem,
+            (scored.rows, scored.predictions, seconds),
+            time.time() + seconds + 1,
+        )
         (done,) = workers.run([job])
         if done.value:
             return done.value
@@ -186,7 +206,11 @@ def _conformal(run: Run, workers: Workers, scored: Scored) -> tuple[ErrorSize | 
 
 
 def _leaderboard(
-    trials: list[Trial], weights: dict[Trial, float], combiner: Combiner, chosen: Combination, baseline: Estimate
+    trials: list[Trial],
+    weights: dict[Trial, float],
+    combiner: Combiner,
+    chosen: Combination,
+    baseline: Estimate,
 ) -> tuple[Standing, ...]:
     measure, everything = combiner.measure, np.arange(combiner.scores.shape[1])
 
@@ -196,17 +220,24 @@ def _leaderboard(
             score = measure.score(combiner.plain(trial.scores, everything, chosen.rule))
         status = f"failed: {trial.error}" if trial.error else "cut short" if trial.cut_short else "done"
         weight, seconds = weights.get(trial, 0.0), round(trial.seconds, 2)
-        return Standing(trial.name, trial.learner, score, weight, seconds, trial.iterations, status, trial.settings)
+        return Standing(
+            trial.name, trial.learner, score, weight, seconds, trial.iterations, status, trial.settings
+        )
 
     sign = -1 if measure.higher_is_better else 1
-    return tuple(sorted(map(standing, trials), key=lambda each: np.nan_to_num(sign * each.score, nan=math.inf)))
+    return tuple(
+        sorted(map(standing, trials), key=lambda each: np.nan_to_num(sign * each.score, nan=math.inf))
+    )
 
 
 def _findings(run: Run, advantage: Estimate, unfitted: list[str]) -> tuple[Finding, ...]:
     """A leak comes first, then a lack of skill."""
     findings = list(run.findings)
     if not advantage.low > 0:
-        tried = any(trial.number and not trial.error for trial in run.ledger.trials) or not run.task.schema.columns
+        tried = (
+            any(trial.number and not trial.error for trial in run.ledger.trials)
+            or not run.task.schema.columns
+        )
         findings.append(
             Finding(
                 "no_skill",
@@ -215,10 +246,16 @@ def _findings(run: Run, advantage: Estimate, unfitted: list[str]) -> tuple[Findi
                 if tried
                 else "No candidate finished, so the model ignores the features.",
                 {"advantage": advantage.to_dict()},
-                "Do not rely on it. More rows or other columns may help." if tried else "Give it a larger --budget.",
+                "Do not rely on it. More rows or other columns may help."
+                if tried
+                else "Give it a larger --budget.",
             )
         )
     if unfitted:
-        message = f"Not refitted on all rows, and still the average of its fold models: {', '.join(unfitted)}."
-        findings.append(Finding("not_refitted", (), message, {}, "Repeat the command, which goes straight to the refit."))
+        message = (
+            f"Not refitted on all rows, and still the average of its fold models: {', '.join(unfitted)}."
+        )
+        findings.append(
+            Finding("not_refitted", (), message, {}, "Repeat the command, which goes straight to the refit.")
+        )
     return tuple(sorted(findings, key=lambda finding: {"leak": 0, "no_skill": 1}.get(finding.code, 2)))

@@ -61,8 +61,9 @@ class Plan:
             "metric": self.measure(task).name,
             "costs": str(self.parsed_costs),
             "cv": str(self.cv),
-            "learners": sorted(learner.name for learner in find_learners(self.learners)) if self.learners else None,
-            "refit": bool(self.refit),
+            "learners": sorted(learner.name for learner in find_learners(self.learners))
+            if self.learners
+            else None,
             "seed": int(self.seed),
             "limit": "trials" if self.trials else "budget",
         }
