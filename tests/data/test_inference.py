@@ -31,6 +31,7 @@ def days(*parts):
         (["1", " 2.5 ", "-3e2", "+4", ".5"], [1, 2.5, -300, 4, 0.5]),
         (["1,234.5", "1,000", "12,345,678"], [1234.5, 1000, 12345678]),
         (["1.234,5", "1.000", "0,25"], [1234.5, 1000, 0.25]),
+        (["1,5", "1,234", "NA", "-2"], [1.5, 1.234, nan, -2]),
         (["1 234,5", "1\xa0000", "2\u202f000"], [1234.5, 1000, 2000]),
         (["1'234.5", "12,34,567.5"], [1234.5, 1234567.5]),
         (["$1,200", "-$5", "$-6", "($7)"], [1200, -5, -6, -7]),
@@ -167,7 +168,7 @@ def test_a_day_that_does_not_exist_is_a_stray():
 
 
 def test_free_text_becomes_the_crc_of_its_different_words():
-    found = read(["123456789 123456789", *(f"the parcel {n} came LATE" for n in range(30)), None])
+    found = read(["123456789 123456789", *(f"the1 parcel2 {n} came3 LATE4" for n in range(30)), None])
     assert (found.column.kind, found.column.width) == ("text", 5)
     # The standard check value of CRC-32.
     assert_array_equal(found.values[0], [0xCBF43926 % 2**15, nan, nan, nan, nan])

@@ -91,6 +91,15 @@ def test_the_positive_class_is_the_yes_like_or_the_rarer(y, asked, positive):
     assert target.classes[target.positive] == positive
 
 
+def test_many_whole_numbers_are_classes_where_the_name_says_so():
+    assert len(Task({"x": range(300), "Class": list(range(100)) * 3}, "class").target.classes) == 100
+
+
+def test_short_labels_keep_their_letter_case_and_say_so():
+    task = task_of(["a", "A", "b"])
+    assert (task.target.classes, task.findings[0].code) == (("A", "a", "b"), "letter_case")
+
+
 def test_new_labels():
     target = task_of(["a", "b"]).target
     table = open_table({"Y": ["b", "c", None, "A", "c"]})

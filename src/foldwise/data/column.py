@@ -10,7 +10,7 @@ import pyarrow as pa
 from foldwise.archive import stored
 from foldwise.arrays import Bools, Floats
 from foldwise.data.cells import among, as_text, floats, holds, is_flag, is_moment, is_number, is_text
-from foldwise.data.conventions import Habit, settle
+from foldwise.data.conventions import Habit, expected_mark, settle
 from foldwise.data.dates import days_of_moments, days_of_serials, parse_dates
 from foldwise.data.findings import Finding, counted, listed
 from foldwise.data.levels import NO, YES, Lookup
@@ -66,7 +66,7 @@ class Column:
             parse = parse_dates(text)
             values, _ = settle("dates", parse, text, table, name, habit)
         else:
-            parse = parse_numbers(text, self.unit, "comma" in (self.convention, table.reading.decimal))
+            parse = parse_numbers(text, self.unit, expected_mark(table, habit))
             values, _ = settle("decimal", parse, text, table, name, habit)
             if self.unit != "%" and holds(text, lambda raw: b"%" in raw):
                 report(_new_percent_signs(name))

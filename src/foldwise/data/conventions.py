@@ -26,6 +26,12 @@ class Habit:
     commas: bool = False
 
 
+def expected_mark(table: Table, habit: Habit | None) -> str | None:
+    """The decimal mark that is expected before any cell is seen. Proof of the other needs a closer look."""
+    remembered = habit.convention if habit and (habit.commas or habit.convention == "comma") else None
+    return table.reading.decimal or remembered or ("point" if table.delimiter == "," else None)
+
+
 def settle(
     option: str, parse: Parse, text: pa.Array, table: Table, name: str, habit: Habit | None
 ) -> tuple[Floats, str | None]:

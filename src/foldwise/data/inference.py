@@ -1,5 +1,6 @@
 """Decide what kind of column a training column is."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Floats
 from foldwise.data.cells import (
+    NO_VALUE,
     as_text,
     floats,
     holds,
@@ -20,7 +22,7 @@ from foldwise.data.cells import (
     spread,
 )
 from foldwise.data.column import Column, finite, stray_cells, with_truth_values
-from foldwise.data.conventions import settle
+from foldwise.data.conventions import expected_mark, settle
 from foldwise.data.dates import days_of_moments, parse_dates
 from foldwise.data.findings import Finding, listed
 from foldwise.data.levels import learn_levels
@@ -32,6 +34,7 @@ from foldwise.errors import FoldwiseError
 
 # Leading zeros, or more digits than a float holds, make a run of digits a code.
 _CODE = r"^\s*(0\d+|\d{17,})\s*$"
+_DIGIT = re.compile(r"\d")
 _MANY_NUMBERS = 20
 
 
@@ -62,6 +65,8 @@ def infer(table: Table, name: str, kind: str | None = None) -> Inferred:
         return Inferred(Column(name, "date"), days_of_moments(cells))
     text = cells if is_text(cells) else as_text(cells)
     sample = spread(text, 200)
+    if kind is None and _are_words(sample):
+        return _as_text(name, text, sample) or as_category(name, text)
     if kind is None:
         found = _as_number(table, name, text, sample, forced=False) or _as_date(table, name, text, sample)
         return found or _as_text(name, text, sample) or as_category(name, text)
@@ -72,6 +77,12 @@ def infer(table: Table, name: str, kind: str | None = None) -> Inferred:
         f"{name!r} in {table.name} must hold {'dates or ' if kind == 'time' else ''}numbers, "
         f"but it holds {listed(sample.unique()[:3].to_pylist())}."
     )
+
+
+def _are_words(sample: pa.Array) -> bool:
+    """A quick way past the number and date patterns, whose compiling would dominate a wide table."""
+    cells = {cell.strip().lower() for cell in sample.unique().to_pylist()} - NO_VALUE - {"inf", "-inf"}
+    return bool(cells) and not any(map(_DIGIT.search, cells))
 
 
 def _all_digits(sample: pa.Array) -> bool:
@@ -87,7 +98,7 @@ def _as_number(table: Table, name: str, text: pa.Array, sample: pa.Array, forced
     unit = shared_unit(sample)
     if not forced and len(text) > len(sample) and _mostly_strays(parse_numbers(sample, unit)):
         return None
-    parse = parse_numbers(text, unit, table.reading.decimal == "comma")
+    parse = parse_numbers(text, unit, expected_mark(table, None))
     if not forced and (not _fits(parse, text) or _are_codes(parse, text)):
         return None
     values, convention = settle("decimal", parse, text, table, name, None)
@@ -145,7 +156,7 @@ def _fits(parse: Parse, text: pa.Array) -> bool:
 
 def _as_text(name: str, text: pa.Array, sample: pa.Array) -> Inferred | None:
     """Free text has several words in a cell, and seldom says the same thing twice."""
-    if not matches(sample, r"\pL\s+\S+\s+\S|[\p{Han}\p{Hiragana}]{4}").any():
+    if not matches(sample, r"\S\s+\S+\s+\S|[\x{3040}-\x{9fff}]{4}").any():
         return None
     different = text.drop_null().unique()
     # Sorted first, so that the decision does not hang on the order of the rows.

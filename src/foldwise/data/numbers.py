@@ -25,7 +25,8 @@ from foldwise.data.cells import (
 
 _CURRENCY = r"(?:(?:us|ca?|au?|nz|hk|r)?\p{Sc}|usd|eur|gbp|chf|jpy|cad|aud|inr|sek|nok|dkk|pln|kr\.?|zł)"
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_PROVES_POINT = r"\.(\d{1,2}|\d{4,})$|^-?(0|\d{4,})\.\d"
+# A mark that cannot be grouping thousands.
+_PROVES = r"[{mark}](\d\d?|\d\d\d\d+)$|^-?(0|\d\d\d\d+)[{mark}]\d"
 _CLOCK = r"^(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
 _UNIT = re.compile(r"\d\s*(%|°?[^\W\d_]{1,8}(?:/[^\W\d_]{1,3})?|(?<=\s)[^\W\d_]{1,2}[23²³]|°)$")
 
@@ -54,16 +55,24 @@ class Parse:
         return np.flatnonzero((self.first != self.second) & ~np.isnan(self.first))
 
 
-def parse_numbers(text: pa.Array, unit: str = "", expect_comma: bool = False) -> Parse:
+def parse_numbers(text: pa.Array, unit: str = "", expected: str | None = None) -> Parse:
     """Read text with a decimal point first and a decimal comma second."""
     sample = spread(text, 200)
-    if not expect_comma and (plain := _plain(text, sample)) is not None:
-        if matches(sample, _PROVES_POINT).any():
+    if expected != "comma" and (plain := _plain(text, sample)) is not None:
+        if matches(sample, _PROVES.format(mark=".")).any():
             return Parse.certain(plain, frozenset({"point"}))
-        if holds(text, lambda raw: b"." not in raw):
+        if holds(text, _lacks_points):
             return Parse.certain(plain)
+    if expected != "point" and matches(sample, _PROVES.format(mark=",")).any() and holds(text, _lacks_points):
+        swapped = pc.replace_substring(text, ",", ".")
+        if (plain := _plain(swapped, spread(swapped, 200))) is not None:
+            return Parse.certain(plain, frozenset({"comma"}))
     cells, rows = distinct(text)
     return _decorated(cells, unit).take(rows)
+
+
+def _lacks_points(raw: bytes) -> bool:
+    return b"." not in raw
 
 
 def _plain(text: pa.Array, sample: pa.Array) -> Floats | None:

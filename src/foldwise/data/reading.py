@@ -11,7 +11,8 @@ import pyarrow as pa
 from foldwise.data.cells import TEXT, as_text, is_flag, is_moment, is_number, to_arrow, trimmed
 from foldwise.data.column import Column
 from foldwise.data.dates import MICROSECONDS_A_DAY
-from foldwise.data.findings import warn
+from foldwise.data.findings import counted, warn
+from foldwise.data.formats.layout import empty_rows, skipped_rows
 from foldwise.data.inference import Inferred, infer_all
 from foldwise.data.limits import CHUNK_CELLS
 from foldwise.data.memory import from_memory
@@ -70,6 +71,9 @@ def read_table(
     import pandas as pd
 
     table = open_table(source, Reading(sheet, dates, decimal))
+    if table.delimiter and len(table.names) > 1 and (empty := empty_rows(table)).size:
+        warn(skipped_rows(table, counted(len(empty), "empty row"), [*map(table.line, empty.tolist())]))
+        table = table.take(np.delete(np.arange(len(table)), empty))
     columns = infer_all(table, table.names, {})
     for finding in (*table.findings, *(finding for found in columns for finding in found.findings)):
         warn(finding)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from foldwise.archive import stored
 from foldwise.arrays import Array, Floats
-from foldwise.data.cells import TEXT, is_flag, is_number, is_text
+from foldwise.data.cells import TEXT, blanked, is_flag, is_number, is_text
 from foldwise.data.column import Column, Report
 from foldwise.data.findings import Finding, counted, listed, warn
 from foldwise.data.inference import Inferred, as_category, infer
@@ -23,6 +23,7 @@ from foldwise.errors import FoldwiseError, suggest
 
 TASKS = ("classification", "regression")
 FEW_VALUES = 10
+_CLASS_NAMES = ("class", "label", "category")
 _YES_LIKE = YES | {"positive", "pos", "+", "+1", "1.0"}
 _NO_LIKE = NO | {"negative", "neg", "-", "-1", "0.0", "-1.0"}
 
@@ -85,8 +86,7 @@ def learn_target(
         return Target(name, task, reason=reason, column=found.column), found.values, found.findings
     findings = found.findings
     if found.column.kind != "category":
-        unread = np.isnan(found.values) if found.column.kind == "number" else np.zeros(len(cells), bool)
-        found = as_category(name, pc.if_else(unread, pa.scalar(None, cells.type), cells))
+        found = as_category(name, blanked(cells, np.isnan(found.values)))
     if found.column.match == "case":
         findings += (_letter_case(found.column),)
     target, y = _with_classes(found, cells, table, reason)
@@ -113,7 +113,7 @@ def _choose_task(found: Inferred, table: Table, kind: str | None) -> tuple[str, 
             f"the target {name!r} in {table.name} holds {held}. Predict a number or a label instead, "
             "or pass --task classification to make each value a class."
         )
-    different = np.unique(values)
+    different = pc.unique(pa.array(values + 0.0)).to_numpy()
     if found.column.kind == "category":
         if len(values) >= 20 and len(different) > 0.9 * len(values):
             raise FoldwiseError(
@@ -128,6 +128,8 @@ def _choose_task(found: Inferred, table: Table, kind: str | None) -> tuple[str, 
     if (different != np.round(different)).any():
         return "regression", f"{name!r} holds numbers with fractions"
     held = f"{name!r} holds {len(different):,} different whole numbers"
+    if name.strip().lower() in _CLASS_NAMES and len(different) <= min(MAX_CLASSES, len(values) / 3):
+        return "classification", f"{held} and is named as a class; --task regression makes them amounts"
     if len(different) > FEW_VALUES:
         return "regression", f"{held}, more than {FEW_VALUES}; --task classification makes them classes"
     if len(values) < 3 * len(different):

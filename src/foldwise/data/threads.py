@@ -9,11 +9,12 @@ import pyarrow as pa
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CORES = min(pa.cpu_count(), 8)
 _LONG = 50_000
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     if rows < _LONG:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, items))

@@ -102,7 +102,7 @@ def test_a_quote_left_open_does_not_swallow_rows_up_to_the_next(file_of):
 
 
 def test_what_is_skipped_is_reported(file_of):
-    table = open_table(file_of(lines("Title", HEADER, BODY[0], ",,", *BODY[1:], "Total,9,")))
+    table = open_table(file_of(lines("Title", HEADER, BODY[0], "", *BODY[1:], "Total,9,")))
     assert [finding.evidence["lines"] for finding in table.findings] == [(1,), (4,), (7,)]
 
 
@@ -119,6 +119,22 @@ def test_what_is_skipped_is_reported(file_of):
 )
 def test_data_is_not_taken_for_a_title_units_or_a_total(file_of, text):
     assert len(open_table(file_of(text))) == 3
+
+
+def test_bare_separators_between_rows_are_a_row_to_predict(file_of):
+    (chunk,) = open_chunks(file_of("a,b\n1,2\n\n,\n3,4\n,\n\n"))
+    assert chunk.original("a").to_pylist() == ["1", None, "3"]
+
+
+@pytest.mark.parametrize("note", ["plain", "one\n1,two\nthree", "ends in a break\n"])
+@pytest.mark.parametrize("cores", [2, 3, 7])
+def test_a_file_cut_up_for_several_cores_reads_the_same(file_of, monkeypatch, note, cores):
+    monkeypatch.setattr(body, "MAX_ROW_BYTES", 256)
+    monkeypatch.setattr(body, "CORES", cores)
+    for rows in range(100, 106):
+        table = open_table(file_of("n,note\n" + "".join(f'{n},"{note}"\n' for n in range(rows))))
+        assert table.original("n").to_pylist() == [str(n) for n in range(rows)]
+        assert table.original("note").to_pylist() == [note] * rows
 
 
 def test_in_a_single_column_an_empty_line_is_a_missing_value(file_of):

@@ -60,6 +60,13 @@ def test_a_sheet_of_notes_is_passed_over(workbook):
     assert open_table(workbook(Notes=[["read me"]], Data=[["a", "b"], [1, 2]])).names == ("a", "b")
 
 
+def test_formatting_in_a_far_corner_is_not_a_cell(workbook):
+    book = openpyxl.load_workbook(path := workbook(Data=[["a", "b"], [1, 2]]))
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(path)
+    assert len(open_table(path)) == 1
+
+
 def test_parquet_keeps_types_and_hides_the_pandas_index(tmp_path):
     frame = pd.DataFrame({"n": [1, 2], "kind": pd.Categorical(["1", "2"])}, index=[5, 3])
     frame.to_parquet(tmp_path / "t.parquet", index=True)

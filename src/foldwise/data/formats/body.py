@@ -3,8 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from foldwise.arrays import Ints
 from foldwise.data.cells import PADDING, TEXT, holds, matches, to_arrow
 from foldwise.data.limits import CHUNK_CELLS, MAX_CELLS, MAX_ROW_BYTES, row_too_long
 from foldwise.data.table import Table
-from foldwise.data.threads import each
+from foldwise.data.threads import CORES, each
 from foldwise.errors import FoldwiseError
 
 
@@ -42,10 +41,10 @@ class Body:
         self.rows = self.breaks = 0
 
     def chunks(self, path: Path, offset: int, whole: bool) -> Iterator[Table]:
-        batches: list[pa.RecordBatch] = []
+        batches = (whole and self._in_parallel(path, offset)) or []
         cells = 0
-        for batch in self._batches(path, offset, at_once := whole and path.stat().st_size <= MAX_CELLS):
-            if cells >= CHUNK_CELLS and not at_once:
+        for batch in () if batches else self._in_order(path, offset):
+            if cells >= CHUNK_CELLS:
                 yield self._table(batches)
                 batches, cells = [], 0
             batches.append(batch)
@@ -56,17 +55,37 @@ class Body:
             raise self._open_quote(table.line(len(table) - 1))
         yield table
 
-    def _batches(self, path: Path, offset: int, at_once: bool) -> Iterator[pa.RecordBatch]:
+    def _in_parallel(self, path: Path, offset: int) -> list[pa.RecordBatch]:
+        """Parse a stretch of the file on each core, which scales where Arrow's own threads do not.
+
+        Gives nothing if a row is irregular or a cut fell inside quotes. Reading in order sorts those out.
+        """
+        size = path.stat().st_size
+        if not MAX_ROW_BYTES < size - offset <= MAX_CELLS:
+            return []
+        with path.open("rb") as file:
+            marks = np.linspace(offset, size, CORES + 1).astype(np.int64)[1:-1].tolist()
+            cuts = [file.seek(mark) + len(file.readline(MAX_ROW_BYTES + 1)) for mark in marks]
+            if any(file.seek(cut - 1) and file.read(1) != b"\n" for cut in cuts):
+                return []
+
+        def parse(stretch: tuple[int, int]) -> list[pa.RecordBatch]:
+            with pa.OSFile(str(path)) as file:
+                stream = file.get_stream(stretch[0], stretch[1] - stretch[0])
+                return list(pyarrow.csv.open_csv(stream, *self._options(None)))
+
+        try:
+            stretches = each(parse, pairwise(sorted({offset, *cuts, size})), size)
+        except pa.ArrowInvalid:
+            return []
+        if any((batches[-1].columns[-1][-1].as_py() or "").endswith("\n") for batches in stretches[:-1]):
+            return []
+        return list(chain(*stretches))
+
+    def _in_order(self, path: Path, offset: int) -> Iterator[pa.RecordBatch]:
         if (size := path.stat().st_size - offset) <= 0:
             return
         with pa.OSFile(str(path)) as file:
-            if at_once and size > MAX_ROW_BYTES:
-                # Only the serial reader numbers the rows that it rejects, so any trouble is left to it.
-                with suppress(pa.ArrowInvalid):
-                    yield from pyarrow.csv.read_csv(
-                        file.get_stream(offset, size), *self._options(None)
-                    ).to_batches()
-                    return
             try:
                 yield from pyarrow.csv.open_csv(file.get_stream(offset, size), *self._options(self._judge))
             except pa.ArrowInvalid as error:
@@ -78,7 +97,7 @@ class Body:
 
     def _options(self, judge: Callable[[pyarrow.csv.InvalidRow], str] | None) -> tuple[Any, ...]:
         return (
-            pyarrow.csv.ReadOptions(column_names=self.names, block_size=MAX_ROW_BYTES, use_threads=not judge),
+            pyarrow.csv.ReadOptions(column_names=self.names, block_size=MAX_ROW_BYTES, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
                 newlines_in_values=True,

@@ -37,7 +37,13 @@ def read_delimited(path: Path, name: str, scratch: Path, whole: bool) -> Iterato
     check_columns(name, width)
     above = "".join(islice(io.StringIO(head, newline=""), starts[layout.body] - 1))
     body = Body(name, column_names(layout, width), delimiter, starts[layout.body])
-    return tidy(body.chunks(path, len(above.encode()), whole), layout, starts)
+    with path.open(encoding="utf-8", errors="replace") as file:
+        numbered = enumerate(file, 1)
+
+        def has_separators(line: int) -> bool:
+            return next((delimiter in text for number, text in numbered if number == line), False)
+
+        yield from tidy(body.chunks(path, len(above.encode()), whole), layout, starts, has_separators)
 
 
 def _head(path: Path, name: str) -> str:

@@ -93,7 +93,7 @@ def _chunks(path: Path, name: str, reading: Reading, scratch: Path, whole: bool)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_sheet(path, name, reading.sheet)
     if head.startswith(b"PAR1") and b"\0" in head:
-        return read_parquet(path, name)
+        return read_parquet(path, name, whole)
     path = _as_utf8(path, name, scratch)
     head = _head(path).removeprefix(b"\xef\xbb\xbf")
     if not head.strip():

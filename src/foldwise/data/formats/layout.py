@@ -1,7 +1,7 @@
 """Find the table on a page that also holds a title, a row of units, empty rows or a total."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -117,17 +117,27 @@ def skipped_rows(table: Table, what: str, lines: Sequence[int]) -> Finding:
     )
 
 
-def tidy(chunks: Iterator[Table], layout: Layout, top_lines: Sequence[int]) -> Iterator[Table]:
-    """Take out what is not data, and say so. `top_lines` is the line on which each top row starts."""
+def tidy(
+    chunks: Iterator[Table],
+    layout: Layout,
+    top_lines: Sequence[int],
+    is_record: Callable[[int], bool] = lambda line: False,
+) -> Iterator[Table]:
+    """Take out what is not data, and say so.
+
+    `top_lines` is the line on which each top row starts. `is_record` is asked, in rising order, about
+    the line of each empty row between others. A row such as `,,` is a record with every value missing,
+    and dropping it would shift all later predictions by one.
+    """
     table = next(chunks)
     if layout.skipped:
         lines = [top_lines[at] for at in layout.skipped]
         table = replace(table, findings=(skipped_rows(table, "a title or notes around the header", lines),))
     index = _unnamed_index(table)
     for following in chunks:
-        yield _cleaned(table, index, last=False)
+        yield _cleaned(table, index, is_record, last=False)
         table = following
-    yield _cleaned(table, index, last=True)
+    yield _cleaned(table, index, is_record, last=True)
 
 
 def column_names(layout: Layout, width: int) -> list[str]:
@@ -148,19 +158,19 @@ def _is_blank(cells: pa.Array) -> Bools:
     return flags((trimmed(cells) if is_text(cells) else cells).is_null())
 
 
-def _cleaned(table: Table, index: frozenset[str], last: bool) -> Table:
+def _cleaned(table: Table, index: frozenset[str], is_record: Callable[[int], bool], last: bool) -> Table:
     table = replace(table, columns={name: to_arrow(cells) for name, cells in table.columns.items()})
     unnamed = [name for name in table.columns if name.startswith("Unnamed: ")]
     hidden = index | {name for name in unnamed if _is_blank(table.cells(name)).all()}
     keep = np.ones(len(table), bool)
     findings = list(table.findings)
     if len(table.columns) - len(hidden - index) > 1:
-        keep[_empty_rows(table)] = False
-        inside = ~keep[: len(keep) - np.argmax(keep[::-1]) if last else None] if keep.any() else keep
-        if (rows := np.flatnonzero(inside)).size:
-            findings.append(
-                skipped_rows(table, counted(len(rows), "empty row"), [*map(table.line, rows.tolist())])
-            )
+        keep[empty := empty_rows(table)] = False
+        end = len(keep) - np.argmax(keep[::-1]) if keep.any() else 0
+        between = empty[empty < end] if last else empty
+        keep[[row for row in between.tolist() if is_record(table.line(row))]] = True
+        if lines := [table.line(row) for row in between[~keep[between]].tolist()]:
+            findings.append(skipped_rows(table, counted(len(lines), "empty row"), lines))
         if last and keep.any() and _is_total(table, row := int(np.flatnonzero(keep)[-1])):
             keep[row] = False
             findings.append(skipped_rows(table, "a row of totals", [table.line(row)]))
@@ -175,9 +185,10 @@ def _cleaned(table: Table, index: frozenset[str], last: bool) -> Table:
     return replace(table, hidden=hidden, findings=tuple(findings))
 
 
-def _empty_rows(table: Table) -> Ints:
+def empty_rows(table: Table) -> Ints:
     rows = np.arange(len(table))
-    for cells in table.columns.values():
+    for name in table.columns:
+        cells = table.original(name)
         rows = rows[_is_blank(simplified(cells if len(rows) == len(table) else cells.take(rows)))]
         if not rows.size:
             break

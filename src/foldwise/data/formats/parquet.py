@@ -8,15 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldwise.data.limits import CHUNK_CELLS, check_columns, check_expansion
+from foldwise.data.limits import CHUNK_CELLS, check_cells, check_columns, check_expansion
 from foldwise.data.memory import from_memory
 from foldwise.data.table import Table
 
 
-def read_parquet(path: Path, name: str) -> Iterator[Table]:
+def read_parquet(path: Path, name: str, whole: bool) -> Iterator[Table]:
     with path.open("rb") as raw, pq.ParquetFile(raw, pre_buffer=False) as file:
         about = file.metadata
         check_columns(name, about.num_columns)
+        if whole:
+            check_cells(name, about.num_rows * about.num_columns)
         unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         check_expansion(name, path.stat().st_size, unpacked)
         batches = file.iter_batches(max(1, CHUNK_CELLS // max(1, about.num_columns)), use_threads=False)

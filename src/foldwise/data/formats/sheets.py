@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -17,6 +17,7 @@ from foldwise.data.table import Table, folded
 from foldwise.errors import FoldwiseError, suggest
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[vif]')
 
 
 def read_sheet(path: Path, name: str, sheet: str | int | None) -> Iterator[Table]:
@@ -56,19 +57,33 @@ def _check_size(path: Path, name: str) -> None:
         if size > MAX_WORKBOOK_BYTES:
             raise FoldwiseError(f"{name} unpacks to more than the limit of 1 GiB. Save the sheet as CSV.")
         for member in bundle.namelist():
-            with bundle.open(member) as part:
-                extent = _EXTENT.search(part.read(4096))
-            # calamine allocates the whole rectangle, so one cell in a far corner would exhaust memory.
-            if extent and int(extent[2]) * _column_number(extent[1]) > MAX_SHEET_CELLS:
-                raise FoldwiseError(
-                    f"a sheet of {name} reaches cell {(extent[1] + extent[2]).decode()}, and the limit is "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, "
-                    "or save it as CSV."
-                )
+            if "worksheets/" in member and member.endswith(".xml"):
+                with bundle.open(member) as part:
+                    _check_extent(part, name)
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+def _check_extent(part: IO[bytes], name: str) -> None:
+    """calamine allocates the whole rectangle, so one cell in a far corner would exhaust memory."""
+    block = part.read(2**20)
+    if (stated := _EXTENT.search(block)) and 1 < _area(stated[1], int(stated[2])) <= MAX_SHEET_CELLS:
+        return
+    # Formatting alone can stretch the stated extent, so now only the filled cells count.
+    column, row = b"A", 1
+    while block:
+        if cells := _FILLED.findall(block):
+            column = max({column, *(letters for letters, _ in cells)}, key=lambda letters: _area(letters, 1))
+            row = max(row, int(cells[-1][1]))
+        if _area(column, row) > MAX_SHEET_CELLS:
+            raise FoldwiseError(
+                f"a sheet of {name} reaches cell {column.decode()}{row}, and the limit is "
+                f"{MAX_SHEET_CELLS:,} cells. Delete what lies beyond the table, or save the sheet as CSV."
+            )
+        more = part.read(2**20)
+        block = more and block[-200:] + more
+
+
+def _area(column: bytes, row: int) -> int:
+    return row * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
 
 
 def _choose(book: CalamineWorkbook, name: str, sheet: str | int | None) -> str:
