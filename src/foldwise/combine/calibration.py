@@ -198,8 +198,11 @@ def _fit_isotonic(line: Calibration, scores: Floats, y: Ints, weights: Floats) -
     # Bins of equal width in arcsine-root probability hold their hit rates to like precision.
     bins = int(np.clip(len(y) ** (1 / 3), 2, MOST_BINS))
     cells = (np.arcsin(np.sqrt(chances)) * (bins / (np.pi / 2))).astype(np.intp)
-    mass, found, said = (np.bincount(cells, each) for each in (weights, weights * hits, weights * chances))
-    mass, found, said = mass[mass > 0], found[mass > 0], said[mass > 0] / mass[mass > 0]
+    sums = np.array(
+        [np.bincount(cells, each) for each in (weights, weights * hits, weights * chances)], float
+    )
+    mass, found, said = sums[:, sums[0] > 0]
+    said = said / mass
     rates, mass = (found + AGREEING_ROWS * said) / (mass + AGREEING_ROWS), mass + AGREEING_ROWS
     pools = pool_adjacent_violators(rates, mass)
     pooled = np.array([np.bincount(pools, each * mass) for each in (said, rates)]) / np.bincount(pools, mass)

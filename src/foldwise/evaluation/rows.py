@@ -43,13 +43,13 @@ class ScoredRows:
     def without(self, gone: Bools, code: str, why: str, remedy: str) -> "ScoredRows":
         """Leave rows out, and say so."""
         if gone.all():
-            raise FoldwiseError(
-                f"{why} in every row of {self.table.name}, so there is nothing to score. {remedy}".strip()
-            )
+            message = f"{why} in every row of {self.table.name}, so there is nothing to score. {remedy}"
+            raise FoldwiseError(message.strip())
         if not gone.any():
             return self
         count, first = int(gone.sum()), self.table.place(int(gone.argmax()))
-        message = f"{why[0].upper()}{why[1:]} in {counted(count, 'row')}, first at {first}. Such rows are not scored."
+        message = f"{why[0].upper()}{why[1:]} in {counted(count, 'row')}, first at {first}. "
+        message += "Such rows are not scored."
         finding = Finding(code, (self.target.name,), message, {"count": count}, remedy)
         return replace(self, table=self.table.take(~gone), y=self.y[~gone]).noting(finding)
 

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.charts.style import Columns
 from foldwise.combine.threshold import goal_of
-from foldwise.data.findings import Finding
+from foldwise.data.findings import Finding, counted
 from foldwise.data.target import Target
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.metrics.agreement import Agreement
@@ -23,7 +23,7 @@ from foldwise.metrics.given import answered, only_labels
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.reliability import Reliability
-from foldwise.metrics.rival import Versus, versus
+from foldwise.metrics.rival import Versus, calling_as_many, versus
 from foldwise.metrics.subgroups import Levels, Subgroups
 from foldwise.metrics.tabular import Tabular
 from foldwise.stats.units import Units
@@ -204,8 +204,8 @@ class Scorecard(Tabular):
     def __repr__(self) -> str:
         found = self.estimate
         return (
-            f"Scorecard({self.rows:,} rows, {self.metric} {found.value:.4g}, 95% interval {found.low:.4g} to "
-            f"{found.high:.4g}, baseline {self.baseline.value:.4g})"
+            f"Scorecard({counted(self.rows, 'row')}, {self.metric} {found.value:.4g}, "
+            f"95% interval {found.low:.4g} to {found.high:.4g}, baseline {self.baseline.value:.4g})"
         )
 
     @property
@@ -217,10 +217,11 @@ class Scorecard(Tabular):
         """The models to draw curves for. A rival with blanks is left off, since its rows are not ours."""
         ours, theirs = self.evidence.predictions, self.evidence.rival
         sides = ours.y if ours.positive is None else ours.y == ours.positive
-        if not self._classes or sides.min() == sides.max():
+        if not self._classes or sides.min() == sides.max() or only_labels(ours):
             return {}
-        drawn = theirs is not None and ours.positive is not None and answered(theirs.values).all()
-        return {"this model": ours} | ({"baseline column": theirs} if drawn and theirs is not None else {})
+        if theirs is None or ours.positive is None or not answered(theirs.values).all():
+            return {"this model": ours}
+        return {"this model": ours, "baseline column": calling_as_many(theirs, ours)}
 
 
 def _doubts(gain: Estimate) -> list[Finding]:

@@ -1,6 +1,7 @@
 """ROC and precision-recall curves, for one model or several on the same rows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -11,7 +12,7 @@ from foldwise.charts.lines import Line, line_chart, thin
 from foldwise.charts.style import Columns, records
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.predictions import Predictions
-from foldwise.metrics.ranking import Ranking, auc, average_precision, precisions, rankings
+from foldwise.metrics.ranking import AUC, AVERAGE_PRECISION, Ranked, Ranking, precisions, rankings
 from foldwise.metrics.tabular import Tabular
 
 if TYPE_CHECKING:
@@ -42,11 +43,12 @@ class Curves(Tabular):
     title: ClassVar[str]
     axes: ClassVar[tuple[str, str]]
     area_name: ClassVar[str]
-    area: ClassVar[Callable[[Ranking], float]]
+    formula: ClassVar[Ranked]
 
     @staticmethod
+    @abstractmethod
     def points(ranking: Ranking) -> Line:
-        raise NotImplementedError
+        """The point that calls no row positive, and then one for each score."""
 
     @classmethod
     def of(cls, models: Mapping[str, Predictions], classes: Sequence[str] = ()) -> Self:
@@ -55,7 +57,9 @@ class Curves(Tabular):
             prevalence = ranking.positives.sum() / (ranking.positives.sum() + ranking.negatives.sum())
             thresholds = np.concatenate([[np.inf], ranking.scores])
             chosen = cls._chosen(predictions)
-            curves[name] = Curve(thresholds, *cls.points(ranking), cls.area(ranking), prevalence, chosen)
+            curves[name] = Curve(
+                thresholds, *cls.points(ranking), cls.formula.area(ranking), prevalence, chosen
+            )
         return cls(curves)
 
     @classmethod
@@ -103,7 +107,7 @@ class Roc(Curves):
     title = "ROC curve"
     axes = ("False positive rate", "True positive rate")
     area_name = "AUC"
-    area = staticmethod(auc)
+    formula = AUC
 
     @staticmethod
     def points(ranking: Ranking) -> Line:
@@ -120,7 +124,7 @@ class PrecisionRecall(Curves):
     title = "Precision-recall curve"
     axes = ("Recall", "Precision")
     area_name = "AP"
-    area = staticmethod(average_precision)
+    formula = AVERAGE_PRECISION
 
     @staticmethod
     def points(ranking: Ranking) -> Line:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Array, Ints
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.metrics.inner import InnerLoss
 from foldwise.metrics.measure import Measure
@@ -53,7 +53,8 @@ class UserFunction:
     takes_weights: bool
 
     def value(self, predictions: Predictions) -> float:
-        y, guess, positive = predictions.y, predictions.values, predictions.positive
+        y, positive = predictions.y, predictions.positive
+        guess: Array = predictions.values
         if predictions.n_classes and not self.on_probabilities:
             guess = predictions.decided if positive is None else (predictions.decided == positive).astype(int)
         elif positive is not None:

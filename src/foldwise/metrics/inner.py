@@ -32,7 +32,9 @@ class InnerLoss:
         if self.name == "squared":
             return np.square(residual, out=residual)
         if self.name == "pinball":
-            return np.maximum(self.parameter * residual, (self.parameter - 1) * residual)
+            over = np.minimum(residual, 0)
+            residual *= self.parameter
+            return np.subtract(residual, over, out=residual)
         size = np.abs(residual, out=residual)
         if self.name == "absolute":
             return size

@@ -87,8 +87,11 @@ class RSquared:
         return skewed_t(b - a, Spread.of(on_b - on_a, ours.shares, units), level)
 
     def _squares(self, predictions: Predictions) -> tuple[Floats, Floats]:
-        y = predictions.y
-        return np.square(y - predictions.values), np.square(y - predictions.mean(y))
+        errors, deviations = (
+            predictions.y - predictions.values,
+            predictions.y - predictions.mean(predictions.y),
+        )
+        return np.square(errors, out=errors), np.square(deviations, out=deviations)
 
     def _left(self, predictions: Predictions) -> tuple[float, Floats]:
         errors, deviations = self._squares(predictions)

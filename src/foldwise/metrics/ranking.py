@@ -136,6 +136,10 @@ class Ranked:
         return min(sum(areas) / len(areas), 1.0), influence / len(areas)
 
 
+AUC = Ranked(auc, auc_slopes)
+AVERAGE_PRECISION = Ranked(average_precision, average_precision_slopes)
+
+
 def rankings(predictions: Predictions) -> Iterator[tuple[int, Ranking]]:
     """The positive class, or else each class, against the rest, where both sides have some weight."""
     indices = range(predictions.n_classes) if predictions.positive is None else [predictions.positive]

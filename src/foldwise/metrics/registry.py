@@ -8,13 +8,13 @@ from functools import partial
 
 from foldwise.arrays import Floats
 from foldwise.errors import FoldwiseError, suggest
-from foldwise.metrics import counts, means, ranking
+from foldwise.metrics import counts, means
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.counts import Counted, Tally
 from foldwise.metrics.inner import InnerLoss
 from foldwise.metrics.means import MeanLoss
 from foldwise.metrics.measure import Measure
-from foldwise.metrics.ranking import Ranked
+from foldwise.metrics.ranking import AUC, AVERAGE_PRECISION, Ranked
 
 LOG, SQUARED = InnerLoss("log"), InnerLoss("squared")
 
@@ -48,8 +48,8 @@ MEASURES: dict[str, Measure] = {
     for measure in (
         Measure("log_loss", MeanLoss(means.log_losses), False, "probabilities", LOG, (0, math.inf)),
         Measure("brier", MeanLoss(means.brier_losses), False, "probabilities", LOG, (0, 2)),
-        _of_order("auc", Ranked(ranking.auc, ranking.auc_slopes)),
-        _of_order("average_precision", Ranked(ranking.average_precision, ranking.average_precision_slopes)),
+        _of_order("auc", AUC),
+        _of_order("average_precision", AVERAGE_PRECISION),
         _of_decisions("accuracy", counts.accuracy),
         _of_decisions("balanced_accuracy", counts.balanced_accuracy),
         _of_decisions("precision", counts.precision),

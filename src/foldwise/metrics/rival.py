@@ -86,15 +86,20 @@ def versus(
             asked, measure = measure, cost_measure(costs) if costs else MEASURES["balanced_accuracy"]
             notes.append(f"It gives only labels, so decisions are compared instead of {asked.name}.")
     elif measure.needs == "decisions" and theirs.positive is not None:
-        theirs = _calling_as_many(theirs, ours, theirs.positive)
+        theirs = calling_as_many(theirs, ours)
         notes.append("Its threshold is set to call as many rows positive as this model does.")
     scores = (estimate(measure, each, units, seed=seed) for each in (ours, theirs))
     gain = advantage(measure, ours, theirs, units, seed=seed)
     return Versus(next(scores), next(scores), gain, len(ours), tuple(notes))
 
 
-def _calling_as_many(theirs: Predictions, ours: Predictions, positive: int) -> Predictions:
-    """A rival held to one half would lose to a tuned threshold, however well it ranks the rows."""
+def calling_as_many(theirs: Predictions, ours: Predictions) -> Predictions:
+    """Their probabilities, cut so as to call as many rows positive as we do. Bare labels stay as they are.
+
+    A rival held to one half would lose to a tuned threshold, however well it ranks the rows.
+    """
+    if (positive := theirs.positive) is None or only_labels(theirs):
+        return theirs
     ranking = Ranking.of(theirs.values[:, positive], theirs.y == positive, theirs.shares)
     called = np.concatenate([[0], np.cumsum(ranking.positives + ranking.negatives)])
     levels = np.abs(called - ours.mean(ours.decided == positive)).argmin()

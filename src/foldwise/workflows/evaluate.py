@@ -79,7 +79,7 @@ def evaluate(
         )
     opened = None if table is None else open_table(table, Reading(sheet, dates, decimal))
     roles = dict(zip(_ROLES, (group, time, weight, baseline), strict=True))
-    opened, columns = with_arrays(opened, {"target": target, "predicted": predicted, "by": by, **roles})
+    opened, columns = with_arrays(opened, {"target": target, "predicted": predicted, "subgroup": by, **roles})
     if not len(opened):
         raise FoldwiseError(f"{opened.name} has no rows to score.")
     asked = [metrics] if isinstance(metrics, str | Measure) or callable(metrics) else list(metrics or ())
@@ -116,6 +116,11 @@ def _score_model(
             f"The model's metric, {model.metric}, is a function, and functions are not saved with a model."
         )
         rows = rows.noting(Finding("metric_not_saved", (), message, {}, "Pass it again in metrics=."))
+    if costs and costs != model.costs:
+        message = f"The model decides by its own threshold, which was not set for the costs {costs}."
+        rows = rows.noting(
+            Finding("other_costs", (), message, {}, f"Fit with --costs {costs} to lower the cost.")
+        )
     costs = costs or model.costs
     measures = _measures(asked, target.task, classes, costs)
 
@@ -139,7 +144,8 @@ def _score_predictions(
     seed: int,
 ) -> Scorecard:
     names, deciding = (columns["predicted"], None) if columns["predicted"] else output_columns(table)
-    task = task or ("classification" if len(names) > 1 else None)
+    if task is None and (len(names) > 1 or (asked and asked[0] in names_for("classification"))):
+        task = "classification"
     target = learn_target(table, str(_one(columns, "target")), task, positive)[0]
     rows = ScoredRows.of(table, target, _roles(columns, table, Roles())[0])
     target, values = read_predicted(rows.table, names, target)
@@ -179,7 +185,7 @@ def _evidence(
             rows = rows.noting(
                 Finding("baseline_unread", (rows.roles.baseline,), f"No comparison: {error}", {}, "")
             )
-    by = {name: rows.levels(name) for name in columns["by"]}
+    by = {name: rows.levels(name) for name in columns["subgroup"]}
     units = rows.units(measure, ours)
     return Evidence(
         rows.target, ours, units, threshold=threshold, costs=costs, rival=rival, by=by, findings=rows.findings
@@ -191,7 +197,8 @@ def _measures(
 ) -> list[Measure]:
     """Those asked for, or else the default, and then every other that applies."""
     default = "accuracy" if labels and not costs else None
-    first = [find_measure(metric, task, classes, costs) for metric in asked or [default]]
+    first = [find_measure(metric, task, classes, costs) for metric in asked]
+    first = first or [find_measure(default, task, classes, costs)]
     if labels and (unfit := [each.name for each in first if each.needs == "probabilities"]):
         raise FoldwiseError(
             f"{unfit[0]} needs probabilities, but the predictions are labels. Try accuracy or f1."
