@@ -1,0 +1,30 @@
+"""The sign test."""
+
+import math
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.stats.outcome import Effect, Outcome
+
+
+def sign_test(differences: Floats, alpha: float = 0.05) -> Outcome:
+    """An exact binomial test of the wins. Ties say nothing about which is better, and are left out."""
+    return wins_test("sign test", int((differences > 0).sum()), int((differences < 0).sum()), alpha)
+
+
+def wins_test(test: str, wins: int, losses: int, alpha: float) -> Outcome:
+    """The critical value is the fewest wins, by either side, that are significant."""
+    from scipy.stats import binom, binomtest
+
+    count, name = wins + losses, "share of wins less share of losses"
+    if not count:
+        return Outcome(test, "wins", 0, 1.0, alpha, Effect(name, 0.0, -1.0, 1.0), least_p=1.0)
+    found = binomtest(wins, count)
+    low, high = found.proportion_ci(1 - alpha)
+    effect = Effect(name, *(float(2 * share - 1) for share in (wins / count, low, high)))
+    enough = np.flatnonzero(2 * binom.sf(np.arange(count + 1) - 1, count, 0.5) <= alpha)
+    critical = float(enough[0]) if len(enough) else math.nan
+    return Outcome(
+        test, "wins", wins, float(found.pvalue), alpha, effect, None, critical, (), 0.5 ** (count - 1)
+    )
