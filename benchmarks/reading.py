@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", choices=["mixed", "numbers", "one-row"])
     options = parser.parse_args()
+    print(f"pandas {pd.__version__}, PyArrow {pa.__version__}")
     for kind in "mixed", "numbers":
         if options.only in (None, kind):
             large_file(kind, options.rows, options.repeats)

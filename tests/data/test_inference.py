@@ -39,6 +39,7 @@ def days(*parts):
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
         (["12 kg", "7.5 kg", "3kg"], [12, 7.5, 3]),
         (["(1.5)", "2.5-", "−3", "１２"], [-1.5, -2.5, -3, 12]),
+        (["1.5", "2.5-", "3-"], [1.5, -2.5, -3]),
         (["08:30", "1:00:30"], [30600, 3630]),
         (["1", "NA", "n/a", "None", "null", "?", "-", "", " ", "#DIV/0!", "NaN"], [1] + [nan] * 10),
         (["inf", "-Infinity", "1e300", "1e999"], [nan, nan, 1e300, nan]),
@@ -78,6 +79,11 @@ def test_the_rest_of_the_file_settles_a_number(file_of, text, price):
     assert read_table(file_of(text))["price"].tolist() == [price]
 
 
+def test_euros_with_three_digits_after_a_point_are_ambiguous():
+    with pytest.raises(FoldwiseError, match="--decimal"):
+        read(["€1.234", "€950"])
+
+
 def test_one_stray_word_is_reported_with_its_line(file_of):
     found = infer(open_table(file_of("n,age\n1,31\n2,forty\n3,52\n4,18\n")), "age")
     assert_array_equal(found.values, [31, nan, 52, 18])
@@ -101,7 +107,7 @@ def test_a_word_that_stands_for_many_blanks_leaves_a_column_numeric():
         (["YES", "NO", "NA"], ["YES", "NO", None]),
         (["+", "-"], ["+", "-"]),
         (["Yes", "yes ", "Yes", "Y", "TRUE", "no", "no", "N", "0"], ["Yes"] * 5 + ["no"] * 4),
-        (["New York", "new  york", "New York"], ["New York"] * 3),
+        (["New York", "new  york", "New York", "New York."], ["New York"] * 4),
         (["Zürich", "Zürich", "Zu\u0308rich"], ["Zürich"] * 3),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["M", "M", "m", "F"], ["M", "M", "M", "F"]),

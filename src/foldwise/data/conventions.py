@@ -73,7 +73,9 @@ def _only(conventions: frozenset[str]) -> str | None:
 
 
 def _usual_mark(cells: pa.Array, table: Table, commas: bool) -> str | None:
-    """Semicolons between cells are the sign of a place where 1.234 may be a thousand."""
+    """Semicolons between cells, and euros, are signs of a place where 1.234 may be a thousand."""
+    if not commas and matches(cells, "€|EUR").any():
+        return None
     if table.delimiter == "," or matches(cells, r"^[\s(-]*[$£]").all():
         return "point"
     return None if commas or table.delimiter == ";" else "point"

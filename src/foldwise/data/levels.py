@@ -43,6 +43,8 @@ def keys(text: pa.Array, match: str) -> pa.Array:
         text = pc.replace_substring_regex(pc.replace_substring_regex(text, "\r\n?", "\n"), " +", " ")
     if holds(text, lambda raw: b".0" in raw):
         text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    if pc.any(pc.ends_with(text, ".")).as_py():
+        text = pc.replace_substring_regex(text, r"([^\d\s.]{2})\.$", r"\1")
     if match != "case":
         text = pc.utf8_lower(text)
     if match == "yes-no":

@@ -99,9 +99,8 @@ def comparable(text: pa.Array) -> pa.Array:
 
 def _decorated(cells: pa.Array, unit: str) -> Parse:
     cells = comparable(cells)
-    bare = (
-        cells if holds(cells, lambda raw: not raw.translate(None, b"0123456789.,-")) else _bare(cells, unit)
-    )
+    digits_only = holds(cells, lambda raw: not raw.translate(None, b"0123456789.,-"))
+    bare = cells if digits_only and not flags(pc.ends_with(cells, "-")).any() else _bare(cells, unit)
     by_point, by_comma = _written_with(bare, ".", ","), _written_with(bare, ",", ".")
     no_point, no_comma = np.isnan(by_point), np.isnan(by_comma)
     has_mark = flags(pc.or_(pc.match_substring(bare, "."), pc.match_substring(bare, ",")))
@@ -120,7 +119,7 @@ def _bare(cells: pa.Array, unit: str) -> pa.Array:
     for pattern, replacement in (
         (rf"^([(+-]?) ?{_CURRENCY} ?", r"\1"),
         (rf" ?(?:{_CURRENCY}|%{own})(\)?)$", r"\1"),
-        (r"^(?:\( ?([\d.,' ]*\d) ?\)|(\d[\d.,' ]*[.,]\d+)-)$", r"-\1\2"),
+        (r"^(?:\( ?([\d.,' ]*\d) ?\)|(\d[\d.,' ]*)-)$", r"-\1\2"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement, max_replacements=1)
     return cells

@@ -114,6 +114,7 @@ def test_what_is_skipped_is_reported(file_of):
         "kind,n,m\nTotal,1,2\nPart,1,2\nTotal,3,4\n",
         "n,m,k\nn/a,n/a,n/a\n1,2,3\n4,5,6\n",
         "n,m,k\nabout,x,y\n1,p,q\n4,r,s\n",
+        "tags\na|b|c\nd|e|f\ng|h|i\n",
         "a,b\nx,y\n\nu,v\np,q\n",
     ],
 )
@@ -180,6 +181,7 @@ def test_chunks_hold_every_row_once_with_its_line(file_of, monkeypatch):
         (b"", "is empty"),
         (b" \n\n", "is empty"),
         (gzip.compress(CLEAN.encode())[:-12], "could not read"),
+        ("名前,n\n東京,1\n".encode("shift_jis"), "Save it as UTF-8"),
         (b"PAR1\0\0\0garbage", "could not read"),
         (b"PK\x03\x04garbage", "not a workbook"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 8, "not a table"),

@@ -71,7 +71,9 @@ def _delimiter(head: str) -> str:
         # One name over 1,5 and 2,25 is a single column with decimal commas.
         return ";"
     sample = "\n".join(line[: _DIALECT_SAMPLE // len(lines)] if '"' not in line else line for line in lines)
-    dialect = Detector().detect(sample[: 4 * _DIALECT_SAMPLE], delimiters=list(DELIMITERS))
+    # Bars below a first line that has none join tags within a cell.
+    candidates = DELIMITERS if "|" in "".join(lines[:1]) else DELIMITERS.replace("|", "")
+    dialect = Detector().detect(sample[: 4 * _DIALECT_SAMPLE], delimiters=list(candidates))
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 

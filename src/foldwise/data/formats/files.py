@@ -33,7 +33,7 @@ _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": l
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
 _JSON = re.compile(rb'\s*((```|#|//)[^\n]*\n\s*)*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, UnicodeError)
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
 def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> Iterator[Table]:
@@ -54,18 +54,22 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
             chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch, whole)
             for table in [_joined(chunks, name)] if whole else chunks:
                 yield replace(table, reading=reading)
+    except UnicodeError as error:
+        raise FoldwiseError(f"{name} is not all UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
     except (OSError, *_DAMAGE) as error:
         reason = str(getattr(error, "strerror", None) or error).splitlines()[0].rstrip(".")
         raise FoldwiseError(f"could not read {name}: {reason}. Check the file, or save it again.") from error
 
 
 def _check_path(path: Path, source: object) -> None:
+    if "\n" in str(source):
+        raise FoldwiseError("that text holds rows, not the name of a file. Save it to a file first.")
     if "://" in str(source):
         raise FoldwiseError(f"{source} is an address, not a file. Download it first.")
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, this test takes any text without raising
         raise FoldwiseError(f"{path} is a folder. Name the table inside it.")
     if not os.path.exists(path):  # noqa: PTH110
-        siblings = [entry.name for entry in path.parent.glob("*.*")] if "\n" not in str(path) else []
+        siblings = [entry.name for entry in path.parent.glob("*.*")]
         hint = suggest(path.name, siblings) if siblings else ""
         raise FoldwiseError(f"there is no file {path}.{' ' + hint if hint.startswith('Did') else ''}")
 
