@@ -43,11 +43,16 @@ class Combiner:
         problem, weights = self.problem, self.blend(places)
         if not problem.classes:
             return Combination(weights, Calibration(), Rule())
-        scores, structure = self.blended(weights, places), problem.structure.take(problem.folds.scored[places])
+        scores, structure = (
+            self.blended(weights, places),
+            problem.structure.take(problem.folds.scored[places]),
+        )
         y, row_weights = problem.scored_y[places], problem.scored_weights[places]
         calibration = choose_calibration(scores, y, row_weights, structure.inner(problem.seed, parts=4))
         predictions = self.predictions(calibration.apply(scores), places)
-        return Combination(weights, calibration, choose_rule(self.measure, predictions, self.costs, self.units(places)))
+        return Combination(
+            weights, calibration, choose_rule(self.measure, predictions, self.costs, self.units(places))
+        )
 
     def apply(self, combination: Combination, places: Ints) -> Predictions:
         scores = self.blended(combination.weights, places)
@@ -59,12 +64,16 @@ class Combiner:
         places, shares = self._thinned(places)
         problem, scores = self.problem, self.scores[:, places]
         if self.measure.custom and self.measure.needs != "decisions":
-            return greedy_blend(scores, lambda field: np.array([self.measure.loss(self.plain(s, places)) for s in field]))
+            return greedy_blend(
+                scores, lambda field: np.array([self.measure.loss(self.plain(s, places)) for s in field])
+            )
         y, shares = problem.scored_y[places], shares.astype(scores.dtype)
         return greedy_blend(scores, lambda field: np.einsum("cr,r->c", problem.row_losses(y, field), shares))
 
     def blended(self, weights: Floats, places: Ints) -> Floats:
-        return np.sum([weights[member] * self.scores[member, places] for member in np.flatnonzero(weights)], axis=0)
+        return np.sum(
+            [weights[member] * self.scores[member, places] for member in np.flatnonzero(weights)], axis=0
+        )
 
     def plain(self, scores: Floats, places: Ints, rule: Rule | None = None) -> Predictions:
         """Raw scores as predictions, uncalibrated."""

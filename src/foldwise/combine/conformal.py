@@ -62,5 +62,7 @@ class Conformal:
     def _spanned(self, level: float) -> int:
         """How many of the n + 1 gaps between the scores a new score must be allowed to fall in."""
         if not 0 < level < 1:
-            raise FoldwiseError(f"the level of an interval lies between 0 and 1, as 0.9 does, not at {level:g}.")
+            raise FoldwiseError(
+                f"the level of an interval lies between 0 and 1, as 0.9 does, not at {level:g}."
+            )
         return max(1, math.ceil(level * (len(self.scores) + 1) - 1e-9))

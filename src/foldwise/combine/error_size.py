@@ -76,4 +76,6 @@ def fit_error_size(
 def _candidate() -> Candidate:
     if catalogue()["lightgbm"].lacks():
         return Candidate("error size", catalogue()["extra-trees"], {"trees": 20, "leaf_rows": 25})
-    return Candidate("error size", catalogue()["lightgbm"], {"leaves": 6, "rate": 0.15, "leaf_rows": 30, "bins": 63})
+    return Candidate(
+        "error size", catalogue()["lightgbm"], {"leaves": 6, "rate": 0.15, "leaf_rows": 30, "bins": 63}
+    )

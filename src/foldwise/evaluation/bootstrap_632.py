@@ -22,7 +22,9 @@ def mix_632_plus(out_of_bag: float, apparent: float, no_information: float) -> f
 def estimate_632_plus(measure: Measure, out_of_bag: Estimate, apparent: Predictions, seed: int) -> Estimate:
     """The rule can flatter a model that memorises, so the interval still covers the out-of-bag one."""
     rng, sign = np.random.default_rng(seed), -1 if measure.higher_is_better else 1
-    chance = np.mean([measure.loss(replace(apparent, y=rng.permutation(apparent.y))) for _ in range(_SHUFFLES)])
+    chance = np.mean(
+        [measure.loss(replace(apparent, y=rng.permutation(apparent.y))) for _ in range(_SHUFFLES)]
+    )
     value = sign * mix_632_plus(sign * out_of_bag.value, measure.loss(apparent), float(chance))
     shift = value - out_of_bag.value
     ends = (out_of_bag.low + min(shift, 0), out_of_bag.high + max(shift, 0))

@@ -13,7 +13,7 @@ from foldwise.stats.units import Units
 from foldwise.trials.problem import Problem
 
 # Held-out losses share training rows, and the saved model is not quite the one that was scored. Neither shows
-# in their own spread, so the plain interval is stretched. benchmarks/coverage.py measures the outcome.
+# in their own spread, so the plain interval is stretched. benchmarks/honesty.py measures the outcome.
 WIDEN = 1.25
 
 
@@ -46,7 +46,9 @@ def cross_fit(combiner: Combiner, chosen: Combination) -> Scored:
     return Scored(predictions, scored[places], problem.folds.scored_by[places])
 
 
-def corrected_estimate(problem: Problem, measure: Measure, scored: Scored, rival: Predictions | None = None) -> Estimate:
+def corrected_estimate(
+    problem: Problem, measure: Measure, scored: Scored, rival: Predictions | None = None
+) -> Estimate:
     """The score with its interval or, given a `rival` on the same rows, the advantage over it."""
     ways = [problem.units(scored.rows)]
     if problem.structure.grouped and problem.structure.times is not None:

@@ -29,6 +29,8 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+# loky would take a worker that holds a large table for a leaking one, and replace it behind our back.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _POLL_SECONDS = 0.1
 # A job whose process uses no processor time for this long has hung, whether or not it has a deadline.
 STALL_SECONDS = 60.0
@@ -58,7 +60,7 @@ class Done:
 class _Worker:
     def __init__(self) -> None:
         self.executor = loky.ProcessPoolExecutor(
-            1, initializer=_enlist, initargs=(os.getpid(),), env=_ONE_THREAD
+            1, initializer=_enlist, initargs=(os.getpid(),), env=_ENVIRONMENT
         )
         self.pid: Future[int] = self.executor.submit(_warm_up)
         self.owner, self.shared = os.getpid(), None

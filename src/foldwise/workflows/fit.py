@@ -93,7 +93,9 @@ def make_task(table: Any, target: str | None, options: Mapping[str, Any]) -> Tas
     if target is None:
         raise FoldwiseError("say which column to predict, with target=.")
     reading = reading_of(options)
-    return Task(table, target, reading=reading, **{name: options[name] for name in options.keys() - vars(reading)})
+    return Task(
+        table, target, reading=reading, **{name: options[name] for name in options.keys() - vars(reading)}
+    )
 
 
 def fit_task(
@@ -121,7 +123,9 @@ def fit_task(
         ledger = Ledger(folder.ledger)
         if 0 not in ledger:
             ledger.append(*run_trial(problem, BASELINE, math.inf, math.inf))
-        run = Run(task, plan, problem, ledger, learners, (*checked.findings, *lacking), started + plan.seconds)
+        run = Run(
+            task, plan, problem, ledger, learners, (*checked.findings, *lacking), started + plan.seconds
+        )
         interrupted = _search(run, workers, folder, display, started)
         display.stage("Blending and estimating")
         model = assemble(run, workers, interrupted, copied=checked.together is not None)
@@ -158,14 +162,18 @@ def _search(run: Run, workers: Workers, folder: RunFolder, display: Display, sta
 
     def blend(trials: list[Trial]) -> Floats:
         scores = np.stack([trial.scores for trial in trials])  # type: ignore[misc]
-        return Combiner(problem, scores, plan.measure(run.task), cells=10_000).blend(np.arange(scores.shape[1]))
+        return Combiner(problem, scores, plan.measure(run.task), cells=10_000).blend(
+            np.arange(scores.shape[1])
+        )
 
     @cache
     def loss(trial: Trial) -> float:
         return problem.held_out_loss(trial.scores)  # type: ignore[arg-type]
 
     def show() -> None:
-        display.trials(ledger.trials, {trial.number: loss(trial) for trial in ledger.trials if not trial.error})
+        display.trials(
+            ledger.trials, {trial.number: loss(trial) for trial in ledger.trials if not trial.error}
+        )
 
     try:
         search = Auto(problem, run.learners, blend)

@@ -19,7 +19,11 @@ def predict_file(
 ) -> list[Finding]:
     """Write one row for each input row, and give the first drift found in each column."""
     model = load(run)
-    if out is not None and out.exists() and (owns(run, out) or (Path(table).exists() and out.samefile(table))):
+    if (
+        out is not None
+        and out.exists()
+        and (owns(run, out) or (Path(table).exists() and out.samefile(table)))
+    ):
         raise FoldwiseError(f"{out} is an input of this command. Choose another --out.")
     drift: dict[tuple[str, ...], Finding] = {}
 
@@ -41,8 +45,13 @@ def _predicted(model: Model, chunk: Table, X: Floats, keep: Sequence[str], level
         columns["prediction"] = pa.array(model.target.labels)[:0]
     if level is not None:
         names = [f"in_set_{label}" for label in model.target.classes] or ["lower", "upper"]
-        columns |= {name: pa.array(column) for name, column in zip(names, model.bounds(X, values, level).T, strict=True)}
+        columns |= {
+            name: pa.array(column)
+            for name, column in zip(names, model.bounds(X, values, level).T, strict=True)
+        }
     kept = {name: chunk.original(name) for name in map(chunk.find, keep)}
     if clash := kept.keys() & columns.keys():
-        raise FoldwiseError(f"--keep {min(clash)} would clash with the output column of that name. Rename it first.")
+        raise FoldwiseError(
+            f"--keep {min(clash)} would clash with the output column of that name. Rename it first."
+        )
     return pa.table(kept | columns)

@@ -18,7 +18,9 @@ class Display:
     """
 
     def __init__(self, plan: Plan, shown: bool | None = False) -> None:
-        self._console = Console(stderr=True, force_jupyter=False, markup=False, highlight=False, soft_wrap=True)
+        self._console = Console(
+            stderr=True, force_jupyter=False, markup=False, highlight=False, soft_wrap=True
+        )
         self._shown = (self._console.is_terminal or "ipykernel" in sys.modules) if shown is None else shown
         self._plan, self._started = plan, time.time()
         self._told: set[int] = set()
@@ -52,7 +54,9 @@ class Display:
     def trials(self, trials: list[Trial], losses: dict[int, float]) -> None:
         """`losses` holds the held-out inner loss of each trial that succeeded, by number. Number 0 is the baseline."""
         seconds, tried = time.time() - self._started, len(trials) - 1
-        best = min((trial for trial in trials if trial.number in losses), key=lambda trial: losses[trial.number])
+        best = min(
+            (trial for trial in trials if trial.number in losses), key=lambda trial: losses[trial.number]
+        )
         words = f"{seconds:.0f} s, {tried} tried, {best.name} leads"
         self._bar.update(self._line, completed=tried if self._plan.trials else seconds, description=words)
         for trial in trials[1:]:

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy.special import expit, log_softmax
+
+from foldwise.learners.learner import Lesson
+from foldwise.learners.mlp import LEARNER, _Net
+from foldwise.metrics.inner import InnerLoss
+
+
+def test_the_gradient_equals_finite_differences_and_the_form_equals_the_net():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 4)).astype(np.float32), np.arange(12) % 3
+    lesson = Lesson(X, y, np.ones(12), 3, InnerLoss("log"), [], X, 0)
+    net = _Net(lesson, LEARNER.defaults | {"width": 5, "dropout": 0.0}, rng)
+    net.flat[:] = rng.normal(size=len(net.flat)) / 2
+
+    def scores():
+        hidden = X.astype(float) * net.gain
+        for weights, bias in zip(net.weights[:-1], net.biases, strict=False):
+            hidden = hidden @ weights + bias
+            hidden *= expit(hidden)
+        return hidden @ net.weights[-1] + net.biases[-1]
+
+    np.testing.assert_allclose(net.form().predict(X.astype(float)), scores(), atol=1e-5)
+    net.learn(X, y, np.full((12, 1), 1 / 12, np.float32))
+    for place, value in enumerate(net.flat.copy()):
+        losses = []
+        for step in (1e-3, -1e-3, 0):
+            net.flat[place] = value + step
+            losses.append(-log_softmax(scores(), axis=1)[np.arange(12), y].mean())
+        assert net.slope[place] == pytest.approx((losses[0] - losses[1]) / 2e-3, abs=1e-4)

@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import foldwise as fw
+from foldwise.learners.learner import Candidate
+from foldwise.learners.registry import catalogue
+from foldwise.metrics.inner import InnerLoss, probabilities
+from foldwise.splits.draw import draw_folds, structure_of
+from foldwise.trials.problem import Problem
+from foldwise.trials.train import train
+
+
+def problem_of(table, target):
+    task = fw.Task(table, target)
+    rows, loss = structure_of(task), InnerLoss("log" if task.target.classes else "squared")
+    return Problem.of(task, rows, draw_folds(task, rows, 3, 0), loss, 0)
+
+
+@pytest.mark.parametrize("name", catalogue())
+def test_a_folds_own_targets_do_not_reach_its_model(name, customers):
+    """With a deadline already past, every fold stops at its first checkpoint, so no count is chosen either."""
+    problem = problem_of(customers(), "churn")
+    candidate, first = Candidate(name, catalogue()[name]), problem.folds.scored_by == 0
+    flipped = problem.y.copy()
+    flipped[problem.folds.folds[0].test] ^= 1
+    before, after = (
+        train(each, candidate, deadline=1.0)[0] for each in (problem, replace(problem, y=flipped))
+    )
+    assert before.cut_short
+    np.testing.assert_array_equal(before.scores[first], after.scores[first])
+    assert (before.scores[~first] != after.scores[~first]).any()
+
+
+def test_all_folds_stop_at_the_count_with_the_least_pooled_loss(numbers):
+    problem = problem_of(numbers(), "y")
+    trial, models = train(problem, Candidate("boost", catalogue()["lightgbm"]))
+    best = trial.curve[trial.curve[:, 1].argmin()]
+    assert {len(model.form.roots) for model in models} == {best[0]} and best[0] < trial.curve[-1, 0]
+    assert problem.held_out_loss(trial.scores) == pytest.approx(best[1])
+
+
+def test_weighting_a_rare_class_leaves_its_probability_right():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)
+    problem = problem_of({"x": x, "y": x - 3 + rng.logistic(size=4000) > 0}, "y")
+    trial, _ = train(problem, Candidate("balanced", catalogue()["linear"], {"balance": 1.0}))
+    assert probabilities(trial.scores)[:, 1].mean() == pytest.approx(problem.y.mean(), rel=0.1)
