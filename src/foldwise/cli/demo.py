@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from foldwise.cli import options as o
-from foldwise.cli.fit import fit_and_print
+from foldwise.cli.fit import RUNS, fit_and_print
 
 
 def demo(
-    out: Annotated[Path | None, Option(help="The run folder.", metavar="DIR")] = None,
+    out: Annotated[Path, Option(help="The run folder.", metavar="DIR")] = RUNS / "demo",
     budget: Annotated[float, Option(help="Seconds for the fit.", metavar="SECONDS")] = 10,
     json: o.Json = False,
 ) -> None:

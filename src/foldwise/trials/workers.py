@@ -68,7 +68,7 @@ class _Worker:
     def start(self, job: Job) -> None:
         fresh, self.shared = job.shared is not self.shared, job.shared
         self.job, self.started = job, time.time()
-        self.active, self.cpu = self.started, 0.0
+        self.polled, self.still, self.cpu = self.started, 0.0, 0.0
         try:
             self.future = self.executor.submit(
                 _call, job.function, (job.shared,) if fresh else (), job.arguments
@@ -96,14 +96,16 @@ class _Worker:
         return Done(self.job.key, now - self.started, error=error)
 
     def _stalled(self, now: float) -> bool:
+        """Only watched time counts, so that a laptop's sleep or Ctrl-Z is not taken for a hang."""
+        watched, self.polled = min(now - self.polled, 10 * _POLL_SECONDS), now
         if not self.pid.done() or self.pid.exception():
             return False
+        self.still += watched
         with suppress(psutil.Error):
-            if (
-                cpu := sum(psutil.Process(self.pid.result()).cpu_times()[:2])
-            ) > self.cpu + STALL_SECONDS / 100:
-                self.active, self.cpu = now, cpu
-        return now - self.active > STALL_SECONDS
+            cpu = sum(psutil.Process(self.pid.result()).cpu_times()[:2])
+            if cpu > self.cpu + STALL_SECONDS / 100:
+                self.still, self.cpu = 0.0, cpu
+        return self.still > STALL_SECONDS
 
     def stop(self) -> None:
         self.owner = 0

@@ -12,7 +12,7 @@ from foldwise.combine.combination import Combination, Combiner
 from foldwise.combine.conformal import Conformal
 from foldwise.combine.ensemble import Ensemble, Member, fold_members
 from foldwise.combine.error_size import FEWEST_ROWS, ErrorSize, fit_error_size
-from foldwise.combine.threshold import choose_rule
+from foldwise.combine.threshold import choose_rule, goal_of
 from foldwise.data.findings import Finding
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
@@ -82,7 +82,7 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
     held, units = scored.predictions, problem.units(scored.rows)
     estimate = corrected_estimate(problem, measure, scored)
     constant, blind = _baseline(run, held)
-    advantage = corrected_estimate(problem, measure, scored, rival=blind)
+    advantage = corrected_estimate(problem, goal_of(measure, held.positive), scored, rival=blind)
     baseline = corrected_estimate(problem, measure, replace(scored, predictions=blind))
     estimate_seconds = time.perf_counter() - started
 

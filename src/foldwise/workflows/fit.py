@@ -21,6 +21,7 @@ from foldwise.kernels import compile_kernels
 from foldwise.learners.baseline import BASELINE
 from foldwise.learners.learner import Learner
 from foldwise.learners.registry import find_learners
+from foldwise.metrics.given import read_values
 from foldwise.metrics.measure import Measure
 from foldwise.model.folder import RunFolder, open_run
 from foldwise.model.model import Model
@@ -117,6 +118,8 @@ def fit_task(
     if test is not None:
         task.schema.encode(test.take(np.arange(min(len(test), 1))))  # a missing column is better found now
         test.find(task.target.name)
+    if task.roles.baseline:
+        read_values(task.table, task.roles.baseline, task.target)  # and so is an unreadable one
     folds = draw_folds(task, structure, plan.cv, plan.seed)
     with open_run(out, identity) as folder:
         problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
