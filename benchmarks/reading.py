@@ -1,17 +1,22 @@
-"""Time reading and auditing a large CSV against pandas.read_csv, and the encoding of one row.
+"""Time reading and auditing a large CSV against pandas.read_csv, predicting one, and encoding one row.
 
-python benchmarks/reading.py [--rows 1000000] [--repeats 5] [--only mixed|numbers|one-row]
+python benchmarks/reading.py [--rows 1000000] [--repeats 5] [--only mixed|numbers|predict|one-row]
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
+import time
 import timeit
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 
+import foldwise as fw
 from foldwise.audit.run import audit
 from foldwise.data.task import Task
 from foldwise.data.writing import write_chunks
@@ -48,6 +53,27 @@ def large_file(kind: str, rows: int, repeats: int) -> None:
     print(f"{kind}, {size:.0f} MB: pandas {theirs:.2f} s, foldwise {ours:.2f} s, ratio {ours / theirs:.2f}")
 
 
+def predicting(rows: int) -> None:
+    """The peak memory of the command, for a file and for one ten times as long."""
+    frame = table(rows, 20, mixed=True)
+    with tempfile.TemporaryDirectory() as folder:
+        run, path, out = (Path(folder) / name for name in ("run", "large.csv", "out.csv"))
+        fw.fit(frame[:5000], "y", trials=1, learners="linear", jobs=1, out=run)
+        for copies in 1, 10:
+            write_chunks([pa.Table.from_pandas(frame)] * copies, path)
+            line = [sys.executable, "-m", "foldwise", "predict", run, path, "--keep", "key", "--out", out]
+            started, peak, process = time.perf_counter(), 0, psutil.Popen(line)
+            while process.poll() is None:
+                peak = max(peak, process.memory_info().rss)
+                time.sleep(0.02)
+            if process.returncode:
+                raise subprocess.CalledProcessError(process.returncode, line)
+            print(
+                f"predict, {rows * copies:,} rows, {path.stat().st_size / 1e6:.0f} MB: "
+                f"{time.perf_counter() - started:.1f} s, {peak / 1e6:.0f} MB of memory"
+            )
+
+
 def one_row(columns: int) -> None:
     frame = table(2000, columns + 2, mixed=True).drop(columns="key")
     frame = frame.astype(dict.fromkeys(frame.columns[3::6], "category"))
@@ -62,12 +88,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", choices=["mixed", "numbers", "one-row"])
+    parser.add_argument("--only", choices=["mixed", "numbers", "predict", "one-row"])
     options = parser.parse_args()
     print(f"pandas {pd.__version__}, PyArrow {pa.__version__}")
     for kind in "mixed", "numbers":
         if options.only in (None, kind):
             large_file(kind, options.rows, options.repeats)
+    if options.only in (None, "predict"):
+        predicting(options.rows)
     for columns in (20, 75) if options.only in (None, "one-row") else ():
         one_row(columns)
 

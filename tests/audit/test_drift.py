@@ -60,6 +60,13 @@ def test_one_row_drifts_only_when_far_outside_the_range():
     assert drifted(draw(1, 1).assign(height=1700)) == ["height"]
 
 
+def test_every_column_is_named_however_many_have_moved():
+    rows = np.random.default_rng(0).normal(size=(300, 15))
+    task = Task(rows, "x14")
+    findings = Profile.of(task.schema, task.X).drift(task.X + 2)
+    assert sorted(name for finding in findings for name in finding.columns) == sorted(task.schema.names)
+
+
 def test_a_profile_survives_saving(tmp_path):
     with (tmp_path / "profile.zip").open("wb") as file:
         archive.dump(PROFILE, file)

@@ -50,6 +50,8 @@ def test_strong_honest_columns_raise_nothing(name):
         ("n", np.arange(ROWS)),
         ("n", np.random.default_rng(1).permutation(ROWS) + 5000),
         ("customerID", np.arange(ROWS) ** 3),
+        ("orderid", np.random.default_rng(1).choice(10**9, ROWS, replace=False)),
+        ("Unnamed: 0", np.random.default_rng(1).choice(10**9, ROWS, replace=False)),
         ("ref", [f"C-{n}" for n in range(ROWS)]),
     ],
 )
@@ -58,6 +60,12 @@ def test_a_key_is_left_out_even_where_the_file_is_sorted_by_target(frame, name, 
     assert found(table) == [("identifier", name)]
     assert name not in audit(Task(table, "y")).task.schema.names
     assert found(pd.concat([table, table[::3]])) == [("duplicates",), ("identifier", name)]
+
+
+def test_a_sparse_key_with_no_telling_name_is_found_where_it_would_leak(frame, random):
+    assert found(frame.sort_values("y").assign(n=random.integers(1, 999, ROWS).cumsum())) == [
+        ("identifier", "n")
+    ]
 
 
 def test_measurements_and_columns_the_user_named_are_not_keys(frame, random):
@@ -93,6 +101,20 @@ def test_copies_share_a_code(frame):
     assert result.findings[0].evidence["copies"] == 60
     assert result.together[ROWS:].tolist() == result.together[:60].tolist()
     assert len(set(result.together)) == ROWS
+
+
+def test_equal_rows_of_two_subjects_are_not_copies(frame):
+    twice = pd.concat([frame, frame[:60]])
+    assert found(twice.assign(who=range(ROWS + 60)), group="who") == []
+    assert found(twice.assign(who=twice.index // 3), group="who") == [("duplicates",)]
+
+
+def test_equal_scores_among_classmates_are_not_copies(random):
+    # Each class has its own dozen scores, and seven columns that only say which class it is.
+    room = random.integers(0, 60, 900)
+    table = {f"room{at}": random.normal(size=60)[room] for at in range(7)}
+    table |= {"girl": random.random(900) < 0.5, "y": random.normal(size=(60, 12))[room, np.arange(900) % 12]}
+    assert ("duplicates",) not in found(table)
 
 
 def test_rows_that_repeat_by_chance_are_not_copies(frame):
@@ -175,6 +197,12 @@ def test_class_counts(frame):
 
 def test_a_wide_table_of_noise_raises_nothing(random):
     assert found(pd.DataFrame(random.normal(size=(30, 1000))).assign(y=[0, 1] * 15)) == []
+
+
+def test_a_category_with_100_000_levels_is_kept(random):
+    shops = np.char.add("S", (random.permutation(300_000) % 100_000).astype(str))
+    result = audit(Task({"shop": shops, "a": random.random(300_000), "y": random.random(300_000)}, "y"))
+    assert (len(result.task.schema.columns[0].levels), result.findings) == (100_000, ())
 
 
 CELLS = [

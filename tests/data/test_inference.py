@@ -41,8 +41,10 @@ def days(*parts):
         (["(1.5)", "2.5-", "−3", "１２"], [-1.5, -2.5, -3, 12]),
         (["1.5", "2.5-", "3-"], [1.5, -2.5, -3]),
         (["08:30", "1:00:30"], [30600, 3630]),
+        (["12:30 AM", "2:15 pm", "12:00 p.m."], [1800, 51300, 43200]),
+        (["9:30 AM", "10:30 AM"], [34200, 37800]),
+        ([" $    5.00 ", " $   -   ", " $  (3.00)", "-"], [5, 0, -3, nan]),
         (["1", "NA", "n/a", "None", "null", "?", "-", "", " ", "#DIV/0!", "NaN"], [1] + [nan] * 10),
-        (["inf", "-Infinity", "1e300", "1e999"], [nan, nan, 1e300, nan]),
         (["1.234", "5.678"], [1.234, 5.678]),
         ([1, "2.5", None, 4.0, pd.NA], [1, 2.5, nan, 4, nan]),
         ([Decimal("0.1"), None], [0.1, nan]),
@@ -79,6 +81,12 @@ def test_the_rest_of_the_file_settles_a_number(file_of, text, price):
     assert read_table(file_of(text))["price"].tolist() == [price]
 
 
+def test_text_cells_go_by_the_decimal_commas_beside_them_unless_those_may_be_lists(file_of):
+    assert read_table({"n": ["0,5"], "price": ["1.234"]})["price"].tolist() == [1234]
+    with pytest.raises(FoldwiseError, match=r"'price'.*--decimal"):
+        read_table(file_of('n,price\n"1,2",1.234\n'))
+
+
 def test_euros_with_three_digits_after_a_point_are_ambiguous():
     with pytest.raises(FoldwiseError, match="--decimal"):
         read(["€1.234", "€950"])
@@ -102,6 +110,11 @@ def test_a_word_that_stands_for_many_blanks_leaves_a_column_numeric():
         (["12345678901234567890", "12345678901234567891"], ["12345678901234567890", "12345678901234567891"]),
         (["0", "1", "2", "3+"] * 10, ["0", "1", "2", "3+"] * 10),
         (["US", "NA", "DE", "", "N/A"], ["US", "NA", "DE", None, None]),
+        (["us", "na", "de"], ["us", "na", "de"]),
+        (["9007199254740993", "9007199254740992"], ["9007199254740993", "9007199254740992"]),
+        (["US", "DE", "NA"] * 9 + ["us", "DE."], ["US", "DE", "NA"] * 9 + ["US", "DE"]),
+        (["AA"] * 30 + ["Aa"], ["AA"] * 30 + ["Aa"]),
+        (["Yes", "Yes", "Y", "No", "No", "N", "Maybe", "NA"], ["Yes"] * 3 + ["No"] * 3 + ["Maybe", None]),
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"]),
         (["red", "NA", "None", "?"], ["red", None, "None", None]),
         (["YES", "NO", "NA"], ["YES", "NO", None]),
@@ -134,6 +147,7 @@ def test_past_the_limit_only_the_commoner_levels_are_kept(monkeypatch):
     [
         *("2021-03-25", "2021/3/25", "25/03/2021", "3/25/2021", "25.03.2021", "25-03-21", "2021年3月25日"),
         *("25 Mar 2021", "25-MAR-21", "25MAR2021", "March 25th, 2021", "Thu, 25 Mar 2021 00:00:00 GMT"),
+        *("25MAR2021:00:00:00", "2021-03-25 00:00 CET", "Thu Mar 25 02:00:00 +0200 2021"),
         *("2021-03-25T00:00:00Z", "2021-03-25 02:00+02:00", "3/25/2021 12:00 AM", "24/03/2021 19:00 -0500"),
     ],
 )

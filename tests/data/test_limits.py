@@ -12,19 +12,22 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
 
 CAPPED = """
-import json, resource, sys
+import json, resource, sys, time
 resource.setrlimit(resource.RLIMIT_DATA, (2 * 2**30,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
 for path in sys.argv[1:]:
+    started = time.perf_counter()
     try:
-        print(json.dumps(repr(Task(path, "y"))), flush=True)
+        outcome = repr(Task(path, "y"))
     except FoldwiseError as error:
-        print(json.dumps(str(error)), flush=True)
+        outcome = str(error)
+    print(json.dumps(f"{time.perf_counter() - started:.2f} s: {outcome}"), flush=True)
 """
 MESSAGES = {
     "wide.csv": "20,001 columns, and the limit is 20,000",
+    "wider.csv": "400,001 columns, and the limit is 20,000",
     "classes.csv": "1,001 classes, and the limit is 1,000",
     "cell.csv": "1,000,001 bytes at line 3",
     "row.csv": "row longer than the limit of 4 MiB",
@@ -41,6 +44,7 @@ def refusals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
     texts = {
         "wide.csv": "y," + ",".join(f"x{n}" for n in range(20_000)) + "\n" + "1," * 20_000 + "1\n",
+        "wider.csv": "y," + ",".join(f"x{n}" for n in range(400_000)) + "\n" + ("1," * 400_000 + "1\n") * 20,
         "classes.csv": "x,y\n" + "".join(f"1,class {n % 1001}\n" for n in range(3003)),
         "cell.csv": "x,y\na,0\n" + "b" * 1_000_001 + ",1\n",
         "row.csv": "x,y\n" + "b" * 5 * 2**20,
@@ -69,4 +73,5 @@ def refusals(tmp_path_factory):
 
 @pytest.mark.parametrize("name", MESSAGES)
 def test_past_a_limit_the_refusal_states_it(refusals, name):
+    print(refusals[name])
     assert MESSAGES[name] in refusals[name]

@@ -149,6 +149,26 @@ def test_a_cell_that_cannot_be_read_is_never_dropped_in_silence():
         SCHEMA.encode({**ROW, "age": "12%"})
 
 
+def test_a_number_may_carry_the_unit_in_its_name_but_no_other():
+    schema = Task({"Weight (kg)": [60, 70], "y": [0, 1]}, "y").schema
+    with pytest.warns(DataWarning, match="'150 lb' at row 2"):
+        assert_array_equal(schema.encode({"weight_(kg)": ["65 kg", "150 lb"]}), [[65], [nan]])
+
+
+def test_percentages_that_a_spreadsheet_has_turned_into_fractions_are_reported():
+    schema = Task({"rate": ["12%", "40%"], "y": [0, 1]}, "y").schema
+    with pytest.warns(DataWarning, match="had percent signs in training"):
+        schema.encode({"rate": 0.12})
+    assert schema.encode([{"rate": 12}, {"rate": "0.5%"}], report=pytest.fail).tolist() == [[12], [0.5]]
+
+
+def test_a_model_of_decimal_commas_does_not_read_a_plain_file_as_thousands(file_of):
+    schema = Task(file_of("m;n;y\n1,5;1,5;a\n2,5;2,5;b\n"), "y").schema
+    assert schema.encode(file_of("m,n\n0.5,1.234\n")).tolist() == [[0.5, 1.234]]
+    with pytest.raises(FoldwiseError, match=r"'n'.*--decimal"):
+        schema.encode(file_of("m,n\n5,1.234\n"))
+
+
 def test_training_settles_what_a_lone_row_cannot(file_of):
     schema = Task(file_of("d;n;y\n25/03/2021;1,5;a\n26/03/2021;2,5;b\n"), "y").schema
     april_third = (date(2021, 4, 3) - date(1970, 1, 1)).days

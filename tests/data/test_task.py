@@ -58,8 +58,8 @@ def test_labels_come_back_in_their_own_type(y, forced):
 
 def test_spellings_are_one_class_unless_classes_are_handed_over_as_such(file_of):
     y = ["Yes", "yes", "Yes ", "NA", "No"]
-    assert task_of(y).target.classes == ("No", "Yes")
-    assert task_of(y, task="classification").target.classes == tuple(sorted(y))
+    assert task_of(y).target.classes == task_of(y, task="classification").target.classes == ("No", "Yes")
+    assert task_of(y, task="classification", categorical="y").target.classes == tuple(sorted(y))
     path = file_of("x,y\n" + "".join(f"1,{label}\n" for label in y))
     assert Task(path, "y", task="classification").target.classes == ("No", "Yes")
 
@@ -100,6 +100,12 @@ def test_short_labels_keep_their_letter_case_and_say_so():
     assert (task.target.classes, task.findings[0].code) == (("A", "a", "b"), "letter_case")
 
 
+def test_labels_with_a_decimal_comma_are_numbers(file_of):
+    target = Task(file_of("x;y\n5;1,0\n6;1,0\n7;0,0\n"), "y").target
+    assert (target.classes, target.positive) == ((0.0, 1.0), 1)
+    assert target.encode(open_table({"y": [0, 1]})).tolist() == [0, 1]
+
+
 def test_new_labels():
     target = task_of(["a", "b"]).target
     table = open_table({"Y": ["b", "c", None, "A", "c"]})
@@ -111,7 +117,10 @@ def test_rows_with_no_target_are_dropped_and_counted():
     task = task_of([1.5, None, 2.5, np.inf, 4.0])
     assert task.source_rows.tolist() == [0, 2, 4]
     assert task.X[:, 0].tolist() == [0, 1, 2]
-    assert [(f.code, f.evidence["count"]) for f in task.findings] == [("missing_target", 2)]
+    assert [(f.code, f.evidence["count"]) for f in task.findings] == [
+        ("infinite_values", 1),
+        ("missing_target", 2),
+    ]
 
 
 def test_one_stray_word_among_numeric_classes_is_not_a_class(file_of):

@@ -1,18 +1,18 @@
 """New rows whose columns are far from what training saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
-from foldwise.data.findings import Finding
+from foldwise.data.findings import Finding, listed
 from foldwise.data.schema import Column, Schema
 
 BINS = 10
 #: The share of rows that must have moved, over and above what sampling explains.
 LEAST_SHIFT = 0.25
-_MOST_ROWS = 20_000
+MOST_ROWS = 20_000
 _MOST_FINDINGS = 10
 _FALSE_ALARM = 1e-3
 _FAR_RANGES = 3
@@ -77,12 +77,16 @@ class Profile:
                 continue
             found.append((shift, _finding(column.name, seen, float(shift), rows)))
         found.sort(key=lambda entry: -entry[0])
-        return tuple(finding for _, finding in found[:_MOST_FINDINGS])
+        findings = [finding for _, finding in found]
+        if rest := tuple(finding.columns[0] for finding in findings[_MOST_FINDINGS:]):
+            message = f"Also far from the training values: {listed(rest, 20)}."
+            findings[_MOST_FINDINGS:] = [replace(findings[_MOST_FINDINGS], columns=rest, message=message)]
+        return tuple(findings)
 
 
 def _columns(schema: Schema, X: Floats) -> Floats:
     """The first slot of each column, as a row, for an even spread of the rows."""
-    rows = X if len(X) <= _MOST_ROWS else X[np.linspace(0, len(X) - 1, _MOST_ROWS).astype(np.int64)]
+    rows = X if len(X) <= MOST_ROWS else X[np.linspace(0, len(X) - 1, MOST_ROWS).astype(np.int64)]
     return rows.T[list(schema.starts)]
 
 

@@ -3,15 +3,11 @@
 import numpy as np
 
 from foldwise.arrays import Ints
-from foldwise.audit.identifier import KEY_WORDS
+from foldwise.audit.names import KEYS, PLACES, SUBJECTS, TIMES
 from foldwise.audit.sample import Feature, Sample, codes_of, resemblance
-from foldwise.audit.time_order import TIME_WORDS
 from foldwise.data.findings import Finding, listed
 
-SUBJECTS = frozenset(
-    {"subject", "patient", "participant", "person", "individual", "respondent", "user", "customer", "client"}
-    | {"account", "household", "child", "pupil", "student", "employee", "animal", "speaker", "device", "firm"}
-)
+_TELLING = KEYS | SUBJECTS | PLACES
 _MOST_CANDIDATES = 30
 
 
@@ -25,19 +21,14 @@ def groups(sample: Sample) -> list[Finding]:
     if task.roles.group or task.roles.folds:
         return []
     features = list(sample.scalars())
-    candidates = [
-        f for f in features if f.kind == "category" or (f.is_whole() and not f.is_named(TIME_WORDS))
-    ]
+    candidates = [f for f in features if f.kind == "category" or (f.is_whole() and not f.is_named(TIMES))]
     found = []
     tried = 0
-    for feature in sorted(candidates, key=lambda feature: not _is_named_as_subject(feature)):
-        named = _is_named_as_subject(feature)
+    for feature in sorted(candidates, key=lambda feature: not feature.is_named(_TELLING)):
+        named = feature.is_named(_TELLING)
         subjects, left, right = _pairs(feature)
-        if (
-            subjects
-            < max(5 if feature.is_named(SUBJECTS) else 10 if named else 20, 2 * len(task.target.classes))
-            or len(left) < 15
-        ):
+        least = 5 if feature.is_named(SUBJECTS) else 10 if named else 20
+        if subjects < max(least, 2 * len(task.target.classes)) or len(left) < 15:
             continue
         if (tried := tried + 1) > _MOST_CANDIDATES:
             break
@@ -66,16 +57,6 @@ def groups(sample: Sample) -> list[Finding]:
             f"To estimate for new ones, pass --group {name!r}.",
         )
     ]
-
-
-def _is_named_as_subject(feature: Feature) -> bool:
-    joined = feature.name.lower().removesuffix("id")
-    return feature.is_named(KEY_WORDS | SUBJECTS) or joined in SUBJECTS | {
-        "school",
-        "store",
-        "site",
-        "family",
-    }
 
 
 def _pairs(feature: Feature) -> tuple[int, Ints, Ints]:

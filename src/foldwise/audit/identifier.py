@@ -3,13 +3,12 @@
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.audit.names import KEYS, NUMBERINGS, TIMES
 from foldwise.audit.sample import Feature, Sample, surplus
-from foldwise.audit.time_order import TIME_WORDS
 from foldwise.data.findings import Finding
 
-KEY_WORDS = frozenset({"id", "uid", "uuid", "guid", "key", "rownames", "rowid", "row", "idx", "serial", "#"})
-_NUMBERING_WORDS = frozenset({"no", "nr", "num", "number", "index", "code", "ref"})
 _LEAST_ROWS = 10
+_LEAST_RUN = 50
 _UNIQUE_SHARE = 0.95
 
 
@@ -43,7 +42,7 @@ def identifier(features: list[Feature], sample: Sample) -> list[Finding]:
 
 
 def _may_be_key(feature: Feature) -> bool:
-    if feature.kind != "category" and not (feature.is_whole() and not feature.is_named(TIME_WORDS)):
+    if feature.kind != "category" and not (feature.is_whole() and not feature.is_named(TIMES)):
         return False
     values = feature.values[~np.isnan(feature.values)]
     return 3 * _count_different(values, feature) >= len(values) >= _LEAST_ROWS
@@ -56,10 +55,16 @@ def _count_different(values: Floats, feature: Feature) -> int:
 
 
 def _numbers_rows(feature: Feature, values: Floats, different: int, rows: int, sample: Sample) -> bool:
-    if feature.is_named(KEY_WORDS | _NUMBERING_WORDS):
+    if feature.is_named(KEYS | NUMBERINGS):
         return True
     if len(sample.features) == 1:
         return False
+    if len(values) >= _LEAST_RUN and (values[1:] > values[:-1]).all() and _sorted_by_class(sample):
+        return True
     # Measurements drawn from so narrow a range would collide, as birthdays do. Keys never do.
     expected_collisions = rows**2 / 2 / (float(values.max()) - float(values.min()) + 1)
     return expected_collisions >= 8 and rows - different <= min(expected_collisions / 20, rows / 100)
+
+
+def _sorted_by_class(sample: Sample) -> bool:
+    return int(np.count_nonzero(np.diff(sample.y))) < len(sample.task.target.classes)

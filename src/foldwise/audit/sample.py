@@ -1,6 +1,5 @@
 """A look at a task's columns that costs the same however long the table is."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.arrays import Array, Floats, Ints
+from foldwise.audit.names import head_word
 from foldwise.data.hashing import row_hashes
 from foldwise.data.schema import Column
 from foldwise.data.task import Task
@@ -33,9 +33,7 @@ class Feature:
         return self.column.kind
 
     def is_named(self, words: frozenset[str]) -> bool:
-        """Whether the last word of the name, in snake or camel case, is one of these."""
-        parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+|#", self.name)
-        return bool(parts) and parts[-1].lower() in words
+        return head_word(self.name) in words
 
     def is_whole(self) -> bool:
         present = self.values[~np.isnan(self.values)]

@@ -2,12 +2,10 @@
 
 import numpy as np
 
+from foldwise.audit.names import TIMES
 from foldwise.audit.sample import Feature, Sample, resemblance
 from foldwise.data.findings import Finding
 
-TIME_WORDS = frozenset(
-    {"year", "yr", "date", "day", "week", "month", "quarter", "period", "timestamp", "time", "t"}
-)
 _IN_ORDER = 0.9
 _LEAST_MOMENTS = 8
 
@@ -17,7 +15,7 @@ def time_order(sample: Sample) -> list[Finding]:
     if sample.task.roles.time or sample.task.roles.folds:
         return []
     dated = [f for f in sample.scalars() if f.kind == "date"]
-    for feature in (*dated, *(f for f in sample.scalars() if f.kind == "number" and f.is_named(TIME_WORDS))):
+    for feature in (*dated, *(f for f in sample.scalars() if f.kind == "number" and f.is_named(TIMES))):
         present = np.flatnonzero(~np.isnan(feature.values))
         if 2 * len(present) < len(sample.y) or len(np.unique(feature.values[present])) < _LEAST_MOMENTS:
             continue

@@ -30,7 +30,7 @@ def to_arrow(values: Any) -> pa.Array:
         values = values.to_arrow()
     elif not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
-            values = _spelled(values) if _mixes_dates(values) else pa.array(values, from_pandas=True)
+            values = _spelled(values) if _arrow_would_blend(values) else pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             values = _spelled(values)
     if isinstance(values, pa.ChunkedArray):
@@ -38,12 +38,12 @@ def to_arrow(values: Any) -> pa.Array:
     return values.cast(TEXT) if pa.types.is_null(values.type) or values.type == pa.string_view() else values
 
 
-def _mixes_dates(values: Any) -> bool:
-    """Arrow would take a number beside a date for an offset from 1970, and cut a time off beside a day."""
+def _arrow_would_blend(values: Any) -> bool:
+    """Arrow makes a number beside a date an offset from 1970, a time beside a day a day, and True 1.0."""
     if getattr(values, "dtype", object) != object:  # noqa: E721
         return False
     kinds = set(map(type, values)) - {type(None)}
-    return len(kinds) > 1 and any(issubclass(kind, date) for kind in kinds)
+    return len(kinds) > 1 and any(issubclass(kind, date | bool | np.bool_) for kind in kinds)
 
 
 def _spelled(values: Any) -> pa.Array:
@@ -55,7 +55,8 @@ def spell(cell: Any) -> str | None:
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(cell, float | np.floating):
-        text = repr(float(cell)).removesuffix(".0")
+        value = float(cell)
+        text = str(int(value)) if value.is_integer() and abs(value) < 2**63 else repr(value)
         # A fourth decimal keeps 1.234 from being read as a thousand where commas are the decimal mark.
         return None if cell != cell else text + "0" if _LOOKS_GROUPED.fullmatch(text) else text
     if isinstance(cell, bytes):
@@ -73,13 +74,21 @@ def simplified(array: pa.Array) -> pa.Array:
     if types.is_string(kind) or types.is_large_string(kind):
         return array.cast(TEXT)
     if types.is_decimal(kind):
-        return array.cast(TEXT).cast(pa.float64())
+        # Whole decimals are often keys, with more digits than a float holds.
+        return _whole(array) if kind.scale == 0 else array.cast(TEXT).cast(pa.float64())
     if types.is_duration(kind):
         per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
         return pc.divide(array.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
     if types.is_float16(kind):
         return array.cast(pa.float32())
     return array if is_number(array) or is_moment(array) or is_flag(array) else _spelled(array.to_pylist())
+
+
+def _whole(decimals: pa.Array) -> pa.Array:
+    try:
+        return decimals.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return decimals.cast(TEXT)
 
 
 def is_text(array: pa.Array) -> bool:

@@ -14,7 +14,7 @@ from foldwise.data.conventions import Habit, expected_mark, settle
 from foldwise.data.dates import days_of_moments, days_of_serials, parse_dates
 from foldwise.data.findings import Finding, counted, listed
 from foldwise.data.levels import NO, YES, Lookup
-from foldwise.data.numbers import comparable, parse_numbers
+from foldwise.data.numbers import comparable, named_unit, parse_numbers
 from foldwise.data.table import Table
 from foldwise.data.words import encode_text
 
@@ -57,7 +57,7 @@ class Column:
         if self.kind == "text":
             return encode_text(cells, self.width)
         if self.kind == "number" and (is_number(cells) or is_flag(cells)):
-            return finite(floats(cells))
+            return self._checked(floats(cells), False, name, report)
         if self.kind == "date" and is_moment(cells):
             return days_of_moments(cells)
         text = cells if is_text(cells) else as_text(cells)
@@ -66,10 +66,9 @@ class Column:
             parse = parse_dates(text)
             values, _ = settle("dates", parse, text, table, name, habit)
         else:
-            parse = parse_numbers(text, self.unit, expected_mark(table, habit))
+            parse = parse_numbers(text, self.unit or named_unit(self.name), expected_mark(table, habit))
             values, _ = settle("decimal", parse, text, table, name, habit)
-            if self.unit != "%" and holds(text, lambda raw: b"%" in raw):
-                report(_new_percent_signs(name))
+            values = self._checked(values, holds(text, lambda raw: b"%" in raw), name, report)
         strays = parse.strays
         if self.kind == "number" and strays.any():
             values, strays = with_truth_values(values, strays, text)
@@ -78,6 +77,16 @@ class Column:
             strays = strays & np.isnan(values)
         if strays.any():
             report(stray_cells(table, name, self.kind, text, strays, "Correct them, or leave them blank."))
+        return values
+
+    def _checked(self, values: Floats, percent_signs: bool, name: str, report: Report) -> Floats:
+        """12% is read as 12, but a spreadsheet stores it as 0.12."""
+        if percent_signs and self.unit != "%":
+            seen = "has percent signs, which it lacked in training"
+            report(_percent_signs(name, seen, "If training had 0.12 for 12%, write these that way too."))
+        elif self.unit == "%" and not percent_signs and 0 < np.fmax.reduce(np.abs(values), initial=0) <= 1:
+            seen = "had percent signs in training, and now has only numbers up to 1"
+            report(_percent_signs(name, seen, "If 0.12 stands for 12% here, write 12% or 12."))
         return finite(values)
 
 
@@ -109,11 +118,5 @@ def stray_cells(table: Table, name: str, kind: str, text: pa.Array, strays: Bool
     )
 
 
-def _new_percent_signs(name: str) -> Finding:
-    return Finding(
-        "percent_signs",
-        (name,),
-        f"{name!r} has percent signs, which it lacked in training. 12% is read as 12.",
-        {},
-        "If training had 0.12 for 12%, write these cells that way too.",
-    )
+def _percent_signs(name: str, seen: str, remedy: str) -> Finding:
+    return Finding("percent_signs", (name,), f"{name!r} {seen}. 12% is read as 12.", {}, remedy)

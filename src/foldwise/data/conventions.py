@@ -45,18 +45,18 @@ def settle(
         return parse.first, _only(parse.shown) or chosen
     if chosen is None:
         cells = text.take(doubtful)
-        expected, usual, alone = habit.convention if habit else None, None, False
+        expected, usual = habit.convention if habit else None, None
         if option == "decimal":
-            commas = bool(matches(cells, ",").any())
-            usual = _usual_mark(cells, table, commas)
-            expected = None if commas and habit and not habit.commas else expected
-            alone = not commas and table.delimiter in (None, ",")
-        shown = parse.shown or (frozenset() if alone else _shown_by_table(option, table))
+            expected, usual = _likely_marks(cells, table, habit)
+        shown = parse.shown or _shown_by_table(option, table)
         if habit and (expected := expected or usual):
             contradicted = parse.shown - {expected} or _only(shown) not in (None, expected)
             chosen = None if contradicted else expected
         elif len(parse.shown) < 2:
             chosen = _only(shown) or usual
+            # Where commas part the cells, the "1,2" of another column may be a list, and so is no proof.
+            if chosen == "comma" and table.delimiter == "," and not parse.shown and not _has_commas(cells):
+                chosen = None
         if chosen is None:
             first, second = _CHOICES[option]
             examples = "; ".join(cell.strip() for cell in cells.unique()[:2].to_pylist())
@@ -72,13 +72,23 @@ def _only(conventions: frozenset[str]) -> str | None:
     return next(iter(conventions)) if len(conventions) == 1 else None
 
 
-def _usual_mark(cells: pa.Array, table: Table, commas: bool) -> str | None:
-    """Semicolons between cells, and euros, are signs of a place where 1.234 may be a thousand."""
+def _has_commas(cells: pa.Array) -> bool:
+    return bool(matches(cells, ",").any())
+
+
+def _likely_marks(cells: pa.Array, table: Table, habit: Habit | None) -> tuple[str | None, str | None]:
+    """The decimal mark that training points to, and the one that is usual in a file like this."""
+    commas = _has_commas(cells)
+    learned = habit.convention if habit and (habit.commas or not commas) else None
+    if learned == "comma" and not commas and table.delimiter == ",":
+        # Training says that 1.234 is a thousand, and commas between cells say that it is not.
+        return None, None
+    # Semicolons between cells, and euros, are signs of a place where 1.234 may be a thousand.
     if not commas and matches(cells, "€|EUR").any():
-        return None
+        return learned, None
     if table.delimiter == "," or matches(cells, r"^[\s(-]*[$£]").all():
-        return "point"
-    return None if commas or table.delimiter == ";" else "point"
+        return learned, "point"
+    return learned, None if commas or table.delimiter == ";" else "point"
 
 
 def _shown_by_table(option: str, table: Table) -> frozenset[str]:

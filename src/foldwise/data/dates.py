@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Floats
 from foldwise.data.cells import TEXT, distinct, flags, floats, spread, trimmed
-from foldwise.data.numbers import Parse, comparable, plain_values
+from foldwise.data.numbers import Parse, comparable, of_24_hours, plain_values
 
 MICROSECONDS_A_DAY = 86_400e6
 _SERIAL_OF_1970 = 25_569
@@ -20,10 +20,11 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
-    r"(?:(?:t|,? +| at )(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?:(?:t|:|,? +| at )(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)? ?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+    r" ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
+_YEAR_AFTER_TIME = r"^([a-z]{3} [a-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})$", r"\1 \2 \4 \3"
 # `left` and `right` are a day and a month in an order that the cell does not state.
 _SHAPES = (
     r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)[.日]?",
@@ -67,7 +68,7 @@ def parse_dates(text: pa.Array) -> Parse:
             spread(text, 200).cast(kind)
             return Parse.certain(days_of_moments(text.cast(kind)))
     cells, rows = distinct(text)
-    cells = comparable(cells)
+    cells = pc.replace_substring_regex(comparable(cells), *_YEAR_AFTER_TIME)
     day_first: Floats = np.full(len(cells), np.nan)
     month_first = day_first.copy()
     unread = flags(cells.is_valid())
@@ -100,8 +101,7 @@ def _both_ways(found: pa.StructArray) -> tuple[Floats, Floats]:
     # Two-digit years run from 1969 to 2068, as in POSIX.
     year += np.where(flags(pc.equal(pc.binary_length(parts["year"]), 2)), np.where(year < 69, 2000, 1900), 0)
     hour = number("hour")
-    morning, evening = (flags(pc.equal(parts["half"], half)) for half in "ap")
-    hour = np.where(hour > 24, np.nan, np.where(morning | evening, hour % 12 + 12 * evening, hour))
+    hour = np.where(hour > 24, np.nan, of_24_hours(hour, parts["half"]))
     zone = (number("zone_hour") * 60 + number("zone_minute")) * (1 - 2 * flags(pc.equal(parts["sign"], "-")))
     seconds = (hour * 60 + number("minute") - zone) * 60 + number("second")
     clock = seconds * 1e6 + floats(pc.utf8_rpad(parts["fraction"], 6, "0"))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,17 @@ from foldwise.data.cells import (
 from foldwise.data.column import Column, finite, stray_cells, with_truth_values
 from foldwise.data.conventions import expected_mark, settle
 from foldwise.data.dates import days_of_moments, parse_dates
+from foldwise.data.doubts import (
+    MANY_VALUES,
+    few_codes,
+    garbled,
+    infinities,
+    late_years,
+    mixed_units,
+    refuse_year_first,
+    too_many_strays,
+    two_conventions,
+)
 from foldwise.data.findings import Finding, listed
 from foldwise.data.levels import learn_levels
 from foldwise.data.numbers import Parse, parse_numbers, shared_unit
@@ -33,9 +44,8 @@ from foldwise.data.words import MAX_WORDS, encode_text, words_of
 from foldwise.errors import FoldwiseError
 
 # Leading zeros, or more digits than a float holds, make a run of digits a code.
-_CODE = r"^\s*(0\d+|\d{17,})\s*$"
+_CODE = r"^\s*(0\d+|9\d{15}|\d{17,})\s*$"
 _DIGIT = re.compile(r"\d")
-_MANY_NUMBERS = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,8 @@ class Inferred:
     column: Column
     values: Floats
     findings: tuple[Finding, ...] = ()
+    #: The values before infinite ones were made missing, where there were any.
+    with_infinities: Floats | None = None
 
 
 def infer_all(table: Table, names: Sequence[str], kinds: Mapping[str, str]) -> list[Inferred]:
@@ -60,18 +72,19 @@ def infer(table: Table, name: str, kind: str | None = None) -> Inferred:
     if kind == "category" or (kind is None and (is_flag(cells) or table.declares_category(name))):
         return as_category(name, cells)
     if is_number(cells) or is_flag(cells):
-        return Inferred(Column(name, "number", convention="point"), finite(floats(cells)))
+        return _numbers(table, Column(name, "number", convention="point"), floats(cells), ())
     if is_moment(cells) and kind != "number":
         return Inferred(Column(name, "date"), days_of_moments(cells))
     text = cells if is_text(cells) else as_text(cells)
     sample = spread(text, 200)
     if kind is None and _are_words(sample):
-        return _as_text(name, text, sample) or as_category(name, text)
+        return _as_words(table, name, text, sample, [])
     if kind is None:
-        found = _as_number(table, name, text, sample, forced=False) or _as_date(table, name, text, sample)
-        return found or _as_text(name, text, sample) or as_category(name, text)
-    found = _as_date(table, name, text, sample) if kind == "time" else None
-    if found := found or _as_number(table, name, text, sample, forced=True):
+        doubts: list[Finding] = []
+        found = _as_number(table, name, text, sample, doubts) or _as_date(table, name, text, sample, doubts)
+        return found or _as_words(table, name, text, sample, doubts)
+    found = _as_date(table, name, text, sample, []) if kind == "time" else None
+    if found := found or _as_number(table, name, text, sample, None):
         return found
     raise FoldwiseError(
         f"{name!r} in {table.name} must hold {'dates or ' if kind == 'time' else ''}numbers, "
@@ -94,15 +107,28 @@ def as_category(name: str, cells: pa.Array, exact: bool = False) -> Inferred:
     return Inferred(Column(name, "category", levels, match=match), values)
 
 
-def _as_number(table: Table, name: str, text: pa.Array, sample: pa.Array, forced: bool) -> Inferred | None:
+def _numbers(table: Table, column: Column, values: Floats, findings: tuple[Finding, ...]) -> Inferred:
+    if not (infinite := np.isinf(values)).any():
+        return Inferred(column, values, findings)
+    return Inferred(column, finite(values), (*findings, infinities(table, column.name, infinite)), values)
+
+
+def _as_number(
+    table: Table, name: str, text: pa.Array, sample: pa.Array, doubts: list[Finding] | None
+) -> Inferred | None:
+    """None if the cells are not numbers, with a near miss added to `doubts`. Without that list, insist."""
     unit = shared_unit(sample)
-    if not forced and len(text) > len(sample) and _mostly_strays(parse_numbers(sample, unit)):
+    if doubts is not None and len(text) > len(sample) and _mostly_strays(parse_numbers(sample, unit)):
         return None
     parse = parse_numbers(text, unit, expected_mark(table, None))
-    if not forced and (not _fits(parse, text) or _are_codes(parse, text)):
+    if doubts is not None and not _fits(parse, text):
+        doubts += too_many_strays(table, name, "number", text, parse)
+        return None
+    if doubts is not None and len(codes := _codes(parse, text)):
+        doubts += few_codes(table, name, text, codes)
         return None
     values, convention = settle("decimal", parse, text, table, name, None)
-    strays, findings = parse.strays, []
+    strays, findings = parse.strays, two_conventions(table, name, parse, convention)
     if strays.any():
         values, strays = with_truth_values(values, strays, text)
         if np.isnan(values).all():
@@ -110,29 +136,40 @@ def _as_number(table: Table, name: str, text: pa.Array, sample: pa.Array, forced
     if strays.any():
         remedy = f"Correct them, or pass --categorical {name!r} if the column holds codes."
         findings.append(stray_cells(table, name, "number", text, strays, remedy))
+    findings += mixed_units(table, name, text, sample, values)
     commas = convention is not None and holds(text, lambda raw: b"," in raw)
     unit = "%" if not unit and holds(text, lambda raw: b"%" in raw) else unit
     column = Column(name, "number", convention=convention, commas=commas, unit=unit)
-    return Inferred(column, finite(values), tuple(findings))
+    return _numbers(table, column, values, tuple(findings))
 
 
-def _are_codes(parse: Parse, text: pa.Array) -> bool:
+def _codes(parse: Parse, text: pa.Array) -> pa.Array:
+    """The different cells that would not survive as numbers."""
     if parse.shown:
-        return False
-    suspects = pc.or_(pc.starts_with(pc.ascii_ltrim(text, " "), "0"), pc.greater(pc.binary_length(text), 16))
-    return bool(matches(text.filter(suspects).unique(), _CODE).any())
+        return text[:0]
+    suspects = pc.or_(pc.starts_with(pc.ascii_ltrim(text, " "), "0"), pc.greater(pc.binary_length(text), 15))
+    different = text.filter(suspects).unique()
+    return different.filter(matches(different, _CODE))
 
 
-def _as_date(table: Table, name: str, text: pa.Array, sample: pa.Array) -> Inferred | None:
+def _as_date(
+    table: Table, name: str, text: pa.Array, sample: pa.Array, doubts: list[Finding]
+) -> Inferred | None:
     if not matches(sample, r"\d.*\d.*\d.*\d").any() or _mostly_strays(parse_dates(sample)):
         return None
     parse = parse_dates(text)
-    if not _fits(parse, text) or _all_digits(sample):
+    if _all_digits(sample):
         return None
+    if not _fits(parse, text):
+        doubts += too_many_strays(table, name, "date", text, parse)
+        return None
+    refuse_year_first(table, name, sample)
     values, convention = settle("dates", parse, text, table, name, None)
-    remedy = "Correct them, or leave them blank."
-    findings = (stray_cells(table, name, "date", text, parse.strays, remedy),) if parse.strays.any() else ()
-    return Inferred(Column(name, "date", convention=convention), values, findings)
+    findings = two_conventions(table, name, parse, convention) + late_years(table, name, text, values)
+    if parse.strays.any():
+        remedy = "Correct them, or leave them blank."
+        findings.append(stray_cells(table, name, "date", text, parse.strays, remedy))
+    return Inferred(Column(name, "date", convention=convention), values, tuple(findings))
 
 
 def _mostly_strays(parse: Parse) -> bool:
@@ -149,9 +186,15 @@ def _fits(parse: Parse, text: pa.Array) -> bool:
         return False
     if strays <= max(1, len(read) // 200):
         return True
-    if len(np.unique(read)) < min(_MANY_NUMBERS, max(8, len(read) // 2)):
+    if len(np.unique(read)) < min(MANY_VALUES, max(8, len(read) // 2)):
         return False
     return bool(strays <= max(2, len(read) // 20) or len(text.filter(parse.strays).unique()) <= 3)
+
+
+def _as_words(table: Table, name: str, text: pa.Array, sample: pa.Array, doubts: list[Finding]) -> Inferred:
+    """Categories or free text. A column that was nearly numbers or dates is not prose."""
+    found = (None if doubts else _as_text(name, text, sample)) or as_category(name, text)
+    return replace(found, findings=(*doubts[:1], *garbled(table, name, text, sample)))
 
 
 def _as_text(name: str, text: pa.Array, sample: pa.Array) -> Inferred | None:

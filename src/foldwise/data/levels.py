@@ -41,8 +41,8 @@ def keys(text: pa.Array, match: str) -> pa.Array:
         text = pc.utf8_normalize(text, "NFKC")
     if holds(text, lambda raw: b"  " in raw or b"\r" in raw):
         text = pc.replace_substring_regex(pc.replace_substring_regex(text, "\r\n?", "\n"), " +", " ")
-    if holds(text, lambda raw: b".0" in raw):
-        text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    if holds(text, lambda raw: b".0" in raw or b",0" in raw):
+        text = pc.replace_substring_regex(text, r"^(-?\d+)(\.0+|,00?)$", r"\1")
     if pc.any(pc.ends_with(text, ".")).as_py():
         text = pc.replace_substring_regex(text, r"([^\d\s.]{2})\.$", r"\1")
     if match != "case":
@@ -73,7 +73,7 @@ def _levels(text: pa.Array, counts: Ints, exact: bool) -> tuple[tuple[str, ...],
         text = trimmed(text)
         text = blanked(text, _spell_missing(text))
     counts, text = counts[flags(text.is_valid())], text.drop_null()
-    match = "exact" if exact else _choose_match(text)
+    match = "exact" if exact else _choose_match(text, counts)
     spellings = pa.table({"key": keys(text, match), "text": text, "count": counts})
     if len(pc.unique(text)) < len(text):
         spellings = spellings.group_by(["key", "text"], use_threads=False).aggregate([("count", "sum")])
@@ -87,28 +87,46 @@ def _levels(text: pa.Array, counts: Ints, exact: bool) -> tuple[tuple[str, ...],
 def _spell_missing(text: pa.Array) -> Bools:
     missing = among(text, NO_LEVEL)
     if missing.any():
-        others = text.filter(~missing).drop_null()
+        others = keys(text.filter(~missing).drop_null(), "case").unique()
         # NA is Namibia among country codes and North America among regions, and - is a value beside +.
-        pairs, codes = (matches(others, rf"^[A-Z]{{2,{most}}}$").sum() for most in (2, 5))
-        if pairs and codes >= 0.8 * len(others) and not among(pc.utf8_lower(others), YES | NO).all():
-            missing &= ~among(text, ["NA"])
+        if not among(pc.utf8_lower(others), ["yes", "true"]).any():
+            for code, letters, longest in ("NA", "A-Z", 5), ("na", "a-z", 2):
+                pairs, codes = (matches(others, f"^[{letters}]{{2,{most}}}$").sum() for most in (2, longest))
+                if pairs and 2 * codes >= len(others):
+                    missing &= ~among(text, [code])
         if among(others, ["+", "++"]).any():
             missing &= ~among(text, ["-", "--"])
     return missing
 
 
-def _choose_match(text: pa.Array) -> str:
+def _choose_match(text: pa.Array, counts: Ints) -> str:
     loose = keys(text, "loose")
-    if len(different := pc.unique(loose)) <= len(YES | NO):
+    different, level = distinct(loose)
+    if len(different) <= len(YES | NO):
         words = set(different.to_pylist())
-        if words and words <= YES | NO and not ({"f", "n"} <= words or {"t", "y"} <= words):
+        if _are_answers(words):
             return "yes-no"
         if words <= {"m", "f"}:
             return "loose"
     # In a short code, such as the genotypes AA, Aa and aa, letter case is the meaning.
     short = flags(pc.less_equal(pc.utf8_length(loose), 2)) & ~among(loose, ["no", "ok"])
-    cased = len(pc.unique(keys(text.filter(short), "case"))) > len(pc.unique(loose.filter(short)))
-    return "case" if cased and short.mean() > 0.5 else "loose"
+    codes = pc.unique(loose.filter(short))
+    if len(pc.unique(keys(text.filter(short), "case"))) == len(codes) or short.mean() <= 0.5:
+        return "loose"
+    # But a few of "us" among many of "US" are slips.
+    usual = np.zeros(len(different), np.int64)
+    np.maximum.at(usual, level, counts)
+    slips = usual.sum() > 0.9 * counts.sum() and any(len(set(code)) > 1 for code in codes.to_pylist())
+    return "loose" if slips else "case"
+
+
+def _are_answers(words: set[str]) -> bool:
+    """Whether Y, yes and true are the same here. Beside other letters or digits they may be codes."""
+    if {"f", "n"} <= words or {"t", "y"} <= words:
+        return False
+    if others := words - YES - NO:
+        return {"yes", "no"} <= words and all(len(word) > 2 for word in others)
+    return bool(words)
 
 
 class Lookup:

@@ -13,6 +13,8 @@ MAX_SHEET_CELLS = 50_000_000
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 128 * 2**20
 CHUNK_CELLS = 2_000_000
+# What is computed for a row, such as a probability for each class, can be far wider than the row.
+CHUNK_ROWS = 100_000
 
 
 def check_columns(name: str, columns: int) -> None:

@@ -27,7 +27,10 @@ _CURRENCY = r"(?:(?:us|ca?|au?|nz|hk|r)?\p{Sc}|usd|eur|gbp|chf|jpy|cad|aud|inr|s
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # A mark that cannot be grouping thousands.
 _PROVES = r"[{mark}](\d\d?|\d\d\d\d+)$|^-?(0|\d\d\d\d+)[{mark}]\d"
-_CLOCK = r"^(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
+_CLOCK = (
+    r"^(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?$"
+)
 _UNIT = re.compile(r"\d\s*(%|°?[^\W\d_]{1,8}(?:/[^\W\d_]{1,3})?|(?<=\s)[^\W\d_]{1,2}[23²³]|°)$")
 
 
@@ -117,8 +120,10 @@ def _bare(cells: pa.Array, unit: str) -> pa.Array:
     """Cells without currency, percent sign or unit, and with an accountant's (5.0) or 5.0- as -5.0."""
     own = "|" + comparable(pa.array([unit], pa.large_string()))[0].as_py() if unit not in ("", "%") else ""
     for pattern, replacement in (
-        (rf"^([(+-]?) ?{_CURRENCY} ?", r"\1"),
-        (rf" ?(?:{_CURRENCY}|%{own})(\)?)$", r"\1"),
+        (rf"^([(+-]?) *{_CURRENCY} *", r"\1"),
+        (rf" *(?:{_CURRENCY}|%{own})(\)?)$", r"\1"),
+        # A dash beside a currency sign is how a spreadsheet's accounting format shows zero.
+        ("^-$", "0"),
         (r"^(?:\( ?([\d.,' ]*\d) ?\)|(\d[\d.,' ]*)-)$", r"-\1\2"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement, max_replacements=1)
@@ -137,8 +142,15 @@ def _written_with(bare: pa.Array, decimal: str, thousands: str) -> Floats:
 
 def _seconds(bare: pa.Array) -> Floats:
     """A time of day or a duration, h:mm or h:mm:ss, in seconds."""
-    hours, minutes, seconds = (floats(trimmed(part)) for part in pc.extract_regex(bare, _CLOCK).flatten())
-    return hours * 3600 + minutes * 60 + np.nan_to_num(seconds)
+    *parts, half = pc.extract_regex(bare, _CLOCK).flatten()
+    hours, minutes, seconds = (floats(trimmed(part)) for part in parts)
+    return of_24_hours(hours, half) * 3600 + minutes * 60 + np.nan_to_num(seconds)
+
+
+def of_24_hours(hours: Floats, half: pa.Array) -> Floats:
+    """`half` is "a" or "p" for the hours of a twelve-hour clock."""
+    morning, evening = (flags(pc.equal(half, letter)) for letter in "ap")
+    return np.where(morning | evening, hours % 12 + 12 * evening, hours)
 
 
 def plain_values(text: pa.Array) -> Floats:
@@ -146,10 +158,16 @@ def plain_values(text: pa.Array) -> Floats:
     return floats(blanked(text, ~matches(text, _PLAIN)))
 
 
+def named_unit(name: str) -> str:
+    """The word that ends a name such as `weight_kg` or `Height (cm)`, and so may follow its numbers."""
+    found = re.search(r"\w[\W_]+([a-zA-Z]{1,8})\W?$", name)
+    return found[1] if found else ""
+
+
 def shared_unit(sample: pa.Array) -> str:
     """The percent sign or unit that follows nearly every number, if there is one."""
     cells = comparable(sample.slice(0, 50)).drop_null().to_pylist()
-    units = Counter(found[1] for cell in cells if (found := _UNIT.search(cell[-20:])))
+    units = Counter(found[1] for cell in cells if ":" not in cell and (found := _UNIT.search(cell[-20:])))
     if "%" in units:
         return "%"
     unit = next(iter(units), "")

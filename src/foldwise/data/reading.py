@@ -11,10 +11,10 @@ import pyarrow as pa
 from foldwise.data.cells import TEXT, as_text, is_flag, is_moment, is_number, to_arrow, trimmed
 from foldwise.data.column import Column
 from foldwise.data.dates import MICROSECONDS_A_DAY
-from foldwise.data.findings import counted, warn
+from foldwise.data.findings import warn
 from foldwise.data.formats.layout import empty_rows, skipped_rows
 from foldwise.data.inference import Inferred, infer_all
-from foldwise.data.limits import CHUNK_CELLS
+from foldwise.data.limits import CHUNK_CELLS, CHUNK_ROWS
 from foldwise.data.memory import from_memory
 from foldwise.data.options import AS_FOUND, Reading
 from foldwise.data.table import Table
@@ -43,17 +43,20 @@ def open_chunks(source: Any, reading: Reading = AS_FOUND) -> Iterator[Table]:
     if _is_file(source):
         from foldwise.data.formats.files import read_file
 
-        yield from read_file(source, reading, whole=False)
-        return
-    table = open_table(source, reading)
-    step = max(1, CHUNK_CELLS // max(1, len(table.columns)))
-    if len(table) <= step:
+        for table in read_file(source, reading, whole=False):
+            yield from _pieces(table, CHUNK_ROWS)
+    else:
+        table = open_table(source, reading)
+        yield from _pieces(table, int(np.clip(CHUNK_CELLS // max(1, len(table.columns)), 1, CHUNK_ROWS)))
+
+
+def _pieces(table: Table, most: int) -> Iterator[Table]:
+    if len(table) <= most:
         yield table
         return
     table = replace(table, columns={name: to_arrow(cells) for name, cells in table.columns.items()})
-    for start in range(0, len(table), step):
-        piece = table.take(np.arange(start, min(start + step, len(table))))
-        yield replace(piece, findings=()) if start else piece
+    for later, rows in enumerate(np.array_split(np.arange(len(table)), -(-len(table) // most))):
+        yield replace(table.take(rows), findings=() if later else table.findings)
 
 
 def _is_file(source: Any) -> bool:
@@ -72,11 +75,12 @@ def read_table(
 
     table = open_table(source, Reading(sheet, dates, decimal))
     if table.delimiter and len(table.names) > 1 and (empty := empty_rows(table)).size:
-        warn(skipped_rows(table, counted(len(empty), "empty row"), [*map(table.line, empty.tolist())]))
+        warn(skipped_rows(table, "empty rows", [*map(table.line, empty.tolist())]))
         table = table.take(np.delete(np.arange(len(table)), empty))
     columns = infer_all(table, table.names, {})
     for finding in (*table.findings, *(finding for found in columns for finding in found.findings)):
-        warn(finding)
+        if finding.code != "infinite_values":
+            warn(finding)
     typed = {found.column.name: _typed(table, found) for found in columns}
     return pa.table(typed).to_pandas() if typed else pd.DataFrame(index=range(len(table)))
 
@@ -99,6 +103,7 @@ def _typed(table: Table, found: Inferred) -> pa.Array:
         return labels.dictionary_encode() if table.declares_category(column.name) else labels
     if is_number(cells):
         return cells
+    values = values if found.with_infinities is None else found.with_infinities
     whole = column.convention is None or column.commas
     whole = whole and bool(((np.abs(values) < 2**53) & (values == np.round(values))).all())
     return pa.array(values.astype(np.int64) if whole else values)

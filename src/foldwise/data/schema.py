@@ -126,7 +126,7 @@ class Schema:
                 if known is not None:
                     value = known.get(cell) if kind is str else _level_of(cell, known)
                 elif column.kind == "number":
-                    if kind is float or kind in _NUMBERS:
+                    if (kind is float or kind in _NUMBERS) and column.unit != "%":
                         value = cell if -inf < cell < inf else nan
                     else:
                         value = nan if cell is None else None

@@ -49,7 +49,7 @@ class Table:
         return tuple(name for name in self.columns if name not in self.hidden)
 
     def find(self, name: str) -> str:
-        """The table's own spelling of a name, whatever its letter case and padding."""
+        """The table's own spelling of a name, whatever its letter case, padding and underscores."""
         return name if name in self.columns else self.find_all([str(name)])[0]
 
     def find_all(self, names: Sequence[str]) -> list[str]:
@@ -117,7 +117,7 @@ def concatenated(chunks: Sequence[Table]) -> Table:
 
 
 def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def match_names(wanted: Sequence[str], present: Iterable[str], where: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The column to predict: which task it sets, and its classes in their own type and spelling."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -68,8 +69,9 @@ def learn_target(
         raise FoldwiseError(f"there is no task {task!r}. {suggest(str(task), TASKS)}")
     cells = table.cells(name)
     if task == "classification":
-        # Labels handed over in memory are the caller's own objects, and must come back as they are.
-        found, reason = as_category(name, cells, exact=table.lines is None), "as asked"
+        # Labels in memory that the caller declares categorical must come back exactly as they are.
+        exact = kind == "category" and table.lines is None
+        found, reason = as_category(name, cells, exact), "as asked"
     else:
         found = infer(table, name, "number" if task == "regression" else kind)
         task, reason = (task, "as asked") if task else _choose_task(found, table, kind)
@@ -172,9 +174,11 @@ def _typed(levels: tuple[str, ...]) -> list[Any]:
     with suppress(ValueError):
         if all(str(int(level)) == level and len(level) < 19 for level in levels):
             return [int(level) for level in levels]
+    pointed = [re.sub(r",(?=\d\d?$)", ".", level) for level in levels]
     with suppress(ValueError):
-        if all(level in (repr(float(level)), repr(float(level)).removesuffix(".0")) for level in levels):
-            return [float(level) for level in levels]
+        if all(level in (repr(float(level)), repr(float(level)).removesuffix(".0")) for level in pointed):
+            numbers = [float(level) for level in pointed]
+            return numbers if len(set(numbers)) == len(numbers) else list(levels)
     return list(levels)
 
 
@@ -191,7 +195,7 @@ def _positive(target: Target, y: Floats, asked: Any) -> int | None:
         raise FoldwiseError(f"{target.name!r} has no class {asked!r}. {suggest(str(asked), levels)}")
     if len(levels) > 2:
         return None
-    words = [level.strip().lower() for level in levels]
+    words = [str(label).strip().lower() for label in target.classes]
     for at in 1, 0:
         # 1 means yes beside 0 or -1, but not beside 2. T means true beside F, but not beside C.
         if words[at] in _YES_LIKE and (words[1 - at] in _NO_LIKE or words[at] in ("yes", "true", "positive")):

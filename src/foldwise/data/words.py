@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Floats
-from foldwise.data.cells import as_text, distinct
+from foldwise.data.cells import distinct, spell
 from foldwise.data.levels import NO_LEVEL
 
 TEXT_BUCKETS = 2**15
@@ -43,7 +43,7 @@ def hashed_words(cell: str | None, width: int) -> list[int]:
 def encode_text(cells: pa.Array, width: int) -> Floats:
     values, rows = distinct(cells)
     slots = np.full((len(values), width), np.nan)
-    for row, cell in zip(slots, as_text(values).to_pylist(), strict=True):
+    for row, cell in zip(slots, map(spell, values.to_pylist()), strict=True):
         buckets = hashed_words(cell, width)
         row[: len(buckets)] = buckets
     return slots[rows]

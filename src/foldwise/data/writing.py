@@ -20,7 +20,7 @@ from foldwise.data.cells import TEXT, as_text, holds, is_text, matches, simplifi
 from foldwise.errors import FoldwiseError
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
-_FORMULA = r"^[\t\r]|^\s*[=+@-][\s\S]"
+_FORMULA = r"^[\t\r]|^\s*[=+@\x{ff1d}\x{ff0b}\x{ff20}\x{ff0d}-][\s\S]"
 _SIGNED_NUMBER = r"^\s*[+-](\p{Sc} ?)?(\d[\d.,' ]*|[.,]\d+|inf)([eE][+-]?\d+)? ?[%\p{Sc}]?\s*$"
 _SAME_AS_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,14}[1-9])?")
 
@@ -47,8 +47,16 @@ def refuse_overwrite(out: Path | None, *inputs: object) -> None:
     if out is None or not out.exists():
         return
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and Path(source).exists() and out.samefile(source):
+        if isinstance(source, str | os.PathLike) and _is_read_from(out, source):
             raise FoldwiseError(f"{out} is also the input, and would be overwritten. Choose another --out.")
+
+
+def _is_read_from(file: Path, source: str | os.PathLike[str]) -> bool:
+    try:
+        read = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
+    except (OSError, ValueError):
+        return False
+    return os.path.samestat(read, file.stat())
 
 
 def _write_delimited(chunks: Iterator[pa.Table], file: IO[bytes], delimiter: str = ",") -> None:
@@ -57,10 +65,16 @@ def _write_delimited(chunks: Iterator[pa.Table], file: IO[bytes], delimiter: str
         if number == 0:
             headers = _field(pa.array(chunk.column_names, TEXT))
             file.write(delimiter.join(headers.to_pylist()).encode() + b"\n")
-        fields = [_field(simplified(to_arrow(cells))) for cells in chunk.columns]
+        fields = [_field(_plain(cells)) for cells in chunk.columns]
         lines = pc.binary_join_element_wise(*fields, pa.scalar(delimiter, TEXT))
         if len(lines):
             file.write("\n".join(line or '""' for line in lines.to_pylist()).encode() + b"\n")
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.Array:
+    """A database's decimals keep every digit, which they would not as floats."""
+    array = to_arrow(cells)
+    return array.cast(TEXT) if pa.types.is_decimal(array.type) else simplified(array)
 
 
 def _field(cells: pa.Array) -> pa.Array:
@@ -120,12 +134,15 @@ def _write_sheet(chunks: Iterator[pa.Table], file: IO[bytes]) -> None:
         formats = {kind: book.add_format({"num_format": style}) for kind, style in styles.items()}
         for chunk in chunks:
             if max(row, 1) + len(chunk) > _SHEET_ROWS or chunk.num_columns > _SHEET_COLUMNS:
-                raise FoldwiseError(f"a sheet holds {_SHEET_ROWS:,} rows at most. Write CSV or Parquet.")
+                raise FoldwiseError(
+                    f"a sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. "
+                    "Write CSV or Parquet."
+                )
             if row == 0:
                 for position, name in enumerate(chunk.column_names):
                     sheet.write_string(0, position, name)
                 row = 1
-            columns = [simplified(to_arrow(cells)).to_pylist() for cells in chunk.columns]
+            columns = [_plain(cells).to_pylist() for cells in chunk.columns]
             for cells in zip(*columns, strict=True):
                 for position, cell in enumerate(cells):
                     _write_cell(sheet, row, position, cell, formats)

@@ -46,6 +46,9 @@ SAME = {
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "group names": "Where,What,\n" + CLEAN,
     "units": lines(HEADER, ",EUR,", *BODY),
+    "title above pipes": "Sales by city\n\n" + CLEAN.replace(",", "|"),
+    "two files joined": lines(HEADER, BODY[0], "\ufeff" + HEADER, *BODY[1:]),
+    "comments": "# by Ann, Bob, Cy and Di\n# on Monday\n" + CLEAN,
     "totals": CLEAN + "Total,1220.75,\n",
     "empty rows": lines("", HEADER, BODY[0], "", ",,", "   ", *BODY[1:], ",,", ""),
     "empty columns": lines(*(f",{row},," for row in (HEADER, *BODY))),
@@ -101,6 +104,45 @@ def test_a_quote_left_open_does_not_swallow_rows_up_to_the_next(file_of):
         open_table(file_of('n,m,note\n1,1,a\n2,1,"b\n3,1,c\n4,1,"d"\n5,1,e\n'))
 
 
+@pytest.mark.parametrize(
+    "text",
+    ['y\tnote\nham\ta\nham\t"so\nspam\twin "now" ok\n', 'a,b,c,d,e\n1,x,1,1,1\n2,",2,2,2\n3,",3,3,3\n'],
+)
+def test_a_stray_quote_does_not_join_two_rows(file_of, text):
+    with pytest.raises(FoldwiseError, match="quote opens at line 3"):
+        open_table(file_of(text))
+
+
+def test_quotes_may_be_escaped_with_backslashes_but_a_path_may_end_in_one(file_of):
+    assert read_table(file_of('t,n\n"say \\"hi, you\\"",1\n'))["t"].tolist() == ['say "hi, you"']
+    assert read_table(file_of('t,n\n"C:\\new\\",1\n'))["t"].tolist() == ["C:\\new\\"]
+
+
+def test_prose_in_the_shape_of_rows_is_one_cell(file_of):
+    assert len(open_table(file_of('n,m,note\n1,1,"Dear all\nso, then, yes\nwell, well, well"\n'))) == 1
+
+
+def test_the_index_of_stacked_tables_is_not_a_column_but_an_unnamed_count_is(file_of):
+    def names(numbers):
+        return open_table(file_of(",y\n" + "".join(f"{n},a\n" for n in numbers))).names
+
+    assert names([*range(20), *range(20)]) == ("y",)
+    assert names([3, 1, 4, 1, 5, 9, 2, 6]) == ("Unnamed: 0", "y")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_a_file_longer_than_the_sample_of_its_encoding(file_of, encoding):
+    table = open_table(file_of("name,n\r\n" + "Zoë,1\r\n" * 20_000, encoding=encoding))
+    assert table.original("name").to_pylist() == ["Zoë"] * 20_000
+
+
+def test_too_many_cells_are_refused_before_any_is_parsed(file_of, monkeypatch):
+    for module in "limits", "formats.delimited":
+        monkeypatch.setattr(f"foldwise.data.{module}.MAX_CELLS", 100)
+    with pytest.raises(FoldwiseError, match="more than 100 cells"):
+        open_table(file_of("a,b\n" + "1,2\n" * 50 + "ragged\n"))
+
+
 def test_what_is_skipped_is_reported(file_of):
     table = open_table(file_of(lines("Title", HEADER, BODY[0], "", *BODY[1:], "Total,9,")))
     assert [finding.evidence["lines"] for finding in table.findings] == [(1,), (4,), (7,)]
@@ -125,6 +167,8 @@ def test_data_is_not_taken_for_a_title_units_or_a_total(file_of, text):
 def test_bare_separators_between_rows_are_a_row_to_predict(file_of):
     (chunk,) = open_chunks(file_of("a,b\n1,2\n\n,\n3,4\n,\n\n"))
     assert chunk.original("a").to_pylist() == ["1", None, "3"]
+    assert [finding.evidence["lines"] for finding in chunk.findings] == [(3, 6)]
+    assert len(open_table(file_of("a,b\n,\n"))) == 1
 
 
 @pytest.mark.parametrize("note", ["plain", "one\n1,two\nthree", "ends in a break\n"])
@@ -181,7 +225,7 @@ def test_chunks_hold_every_row_once_with_its_line(file_of, monkeypatch):
         (b"", "is empty"),
         (b" \n\n", "is empty"),
         (gzip.compress(CLEAN.encode())[:-12], "could not read"),
-        ("名前,n\n東京,1\n".encode("shift_jis"), "Save it as UTF-8"),
+        ("名前,n\n京都、東京,1\n".encode("shift_jis"), "Save it as UTF-8"),
         (b"PAR1\0\0\0garbage", "could not read"),
         (b"PK\x03\x04garbage", "not a workbook"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 8, "not a table"),

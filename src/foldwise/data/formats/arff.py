@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from foldwise.data.cells import TEXT
+from foldwise.data.findings import counted
 from foldwise.data.formats.records import in_chunks, numbered_lines
 from foldwise.data.limits import check_columns
 from foldwise.data.table import Table, unique_names
@@ -58,7 +59,7 @@ def _row(line: str, zeros: list[str | None], place: str) -> list[str | None]:
     if not line.startswith("{"):
         row = [_unquoted(cell) for cell in _split(line)]
         if len(row) != len(zeros):
-            raise FoldwiseError(f"{place} has {len(row)} cells, but there are {len(zeros)} attributes.")
+            raise FoldwiseError(f"{place} has {counted(len(row), 'cell')} for {len(zeros)} attributes.")
         return row
     row = zeros.copy()
     for entry in filter(None, _split(line.strip("{} "))):

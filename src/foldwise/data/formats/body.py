@@ -14,17 +14,18 @@ import pyarrow.csv
 
 from foldwise.arrays import Ints
 from foldwise.data.cells import PADDING, TEXT, holds, matches, to_arrow
+from foldwise.data.findings import counted
 from foldwise.data.limits import CHUNK_CELLS, MAX_CELLS, MAX_ROW_BYTES, row_too_long
 from foldwise.data.table import Table
 from foldwise.data.threads import CORES, each
 from foldwise.errors import FoldwiseError
 
 
-def numbered_rows(lines: Iterator[str], delimiter: str, **dialect: bool) -> Iterator[tuple[int, list[str]]]:
+def numbered_rows(lines: Iterator[str], delimiter: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
     """Rows, each with the line on which it ends."""
     before = csv.field_size_limit(2**31 - 1)
     try:
-        reader = csv.reader(lines, delimiter=delimiter, **dialect)  # type: ignore[arg-type]
+        reader = csv.reader(lines, delimiter=delimiter, **dialect)
         for row in reader:
             yield reader.line_num, row
     finally:
@@ -130,7 +131,7 @@ class Body:
         elif row.text.count('"') % 2:
             remedy = "Look for a quote that is never closed."
         return FoldwiseError(
-            f"line {line} of {self.name} has {row.actual_columns} cells, but the header has "
+            f"line {line} of {self.name} has {counted(row.actual_columns, 'cell')}, but the header has "
             f"{row.expected_columns}: {row.text[:60]!r}. {remedy}"
         )
 
@@ -168,8 +169,13 @@ class Body:
         return lines
 
     def _swallowing(self, cells: pa.Array, position: int) -> Ints:
-        """The cells that are the end of one row, a whole row or more, and the start of another."""
-        if not 3 <= len(self.names) <= 200:
+        """The cells that are the end of one row, any whole rows, and the start of another.
+
+        Honest text can have that shape by chance. So the fewer the columns, the more it takes, and a
+        separator with a space after it marks a cell as prose. Text seldom holds tabs.
+        """
+        tabs = self.delimiter == "\t"
+        if not (2 if tabs else 3) <= len(self.names) <= 200:
             return np.empty(0, np.int64)
         mark = f"\\x{ord(self.delimiter):02x}"
 
@@ -177,7 +183,9 @@ class Body:
             return f"([^\n{mark}]*{mark}){{{separators}}}[^\n{mark}]*"
 
         last = len(self.names) - 1
-        return np.flatnonzero(matches(cells, f"^{line(last - position)}(\n{line(last)})+\n{line(position)}$"))
+        between = f"(\n{line(last)}){'*' if tabs or last >= 4 else '+'}"
+        shaped = matches(cells, f"^{line(last - position)}{between}\n{line(position)}$")
+        return np.flatnonzero(shaped if tabs else shaped & ~matches(cells, f"{mark} "))
 
 
 def _ends_with_quote(path: Path) -> bool:

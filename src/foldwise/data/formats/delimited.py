@@ -8,26 +8,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from clevercsv import Detector
 
 from foldwise.data.formats.body import Body, numbered_rows
 from foldwise.data.formats.layout import TOP_ROWS, Layout, column_names, find_layout, tidy
-from foldwise.data.limits import MAX_ROW_BYTES, check_columns, row_too_long
+from foldwise.data.limits import MAX_CELLS, MAX_ROW_BYTES, check_cells, check_columns, row_too_long
 from foldwise.data.table import Table
 from foldwise.errors import FoldwiseError
 
 DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
 _COMMA_NUMBER = re.compile(r"-?\d+(,\d+)?")
+_BARRED_HEADER = re.compile(r"(^|\n\r?\n)[^\n,;\t]*\|")
 _DIALECT_SAMPLE = 4000
 
 
 def read_delimited(path: Path, name: str, scratch: Path, whole: bool) -> Iterator[Table]:
     head = _head(path, name)
     delimiter = _delimiter(head)
-    if _pads_quotes(head, delimiter):
-        path = _without_padding(path, delimiter, scratch / "unpadded")
+    if quirks := _quirks(head, delimiter):
+        path = _rewritten(path, delimiter, quirks, scratch / "plain")
         head = _head(path, name)
     top, starts = _top_rows(head, delimiter)
     layout = find_layout(top, name)
@@ -35,6 +37,9 @@ def read_delimited(path: Path, name: str, scratch: Path, whole: bool) -> Iterato
         raise FoldwiseError(f"{name} is empty.")
     layout, width = _fit_to_body(layout, [row for row in top[layout.body :] if any(map(str.strip, row))])
     check_columns(name, width)
+    # A cell takes at least a byte, so only a larger file needs its lines counted.
+    if whole and path.stat().st_size > MAX_CELLS:
+        check_cells(name, width * _count_lines(path))
     above = "".join(islice(io.StringIO(head, newline=""), starts[layout.body] - 1))
     body = Body(name, column_names(layout, width), delimiter, starts[layout.body])
     with path.open(encoding="utf-8", errors="replace") as file:
@@ -44,6 +49,11 @@ def read_delimited(path: Path, name: str, scratch: Path, whole: bool) -> Iterato
             return next((delimiter in text for number, text in numbered if number == line), False)
 
         yield from tidy(body.chunks(path, len(above.encode()), whole), layout, starts, has_separators)
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
 
 
 def _head(path: Path, name: str) -> str:
@@ -71,25 +81,28 @@ def _delimiter(head: str) -> str:
         # One name over 1,5 and 2,25 is a single column with decimal commas.
         return ";"
     sample = "\n".join(line[: _DIALECT_SAMPLE // len(lines)] if '"' not in line else line for line in lines)
-    # Bars below a first line that has none join tags within a cell.
-    candidates = DELIMITERS if "|" in "".join(lines[:1]) else DELIMITERS.replace("|", "")
+    # Bars below a header that has none join tags within a cell.
+    candidates = DELIMITERS if _BARRED_HEADER.search(head[:2000]) else DELIMITERS.replace("|", "")
     dialect = Detector().detect(sample[: 4 * _DIALECT_SAMPLE], delimiters=list(candidates))
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
-def _pads_quotes(head: str, delimiter: str) -> bool:
-    """Whether a space follows the separators. Arrow would then take a quote for part of the cell."""
+def _quirks(head: str, delimiter: str) -> dict[str, Any]:
+    """The `csv` options for a space after each separator, and for quotes escaped as Spark and MySQL do."""
     lines = [line for line in head.splitlines()[:TOP_ROWS] if delimiter in line]
     padded = sum(line.count(delimiter + " ") == line.count(delimiter) for line in lines)
-    return 2 * padded > len(lines)
+    quirks: dict[str, Any] = {"skipinitialspace": True} if 2 * padded > len(lines) else {}
+    mark = re.escape(delimiter)
+    escaped = re.search(rf'(^|{mark})"[^"\n]*\\"[^"{mark}\r\n]', head, re.MULTILINE)
+    return quirks | ({"escapechar": "\\"} if escaped else {})
 
 
-def _without_padding(path: Path, delimiter: str, out: Path) -> Path:
+def _rewritten(path: Path, delimiter: str, quirks: dict[str, Any], out: Path) -> Path:
     with (
         path.open(encoding="utf-8-sig", newline="") as old,
         out.open("w", encoding="utf-8", newline="") as new,
     ):
-        rows = numbered_rows(old, delimiter, skipinitialspace=True)
+        rows = numbered_rows(old, delimiter, **quirks)
         csv.writer(new, delimiter=delimiter).writerows(row for _, row in rows)
     return out
 

@@ -56,6 +56,8 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
                 yield replace(table, reading=reading)
     except UnicodeError as error:
         raise FoldwiseError(f"{name} is not all UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
+    except MemoryError as error:
+        raise FoldwiseError(f"{name} does not fit in memory. Use a sample of its rows.") from error
     except (OSError, *_DAMAGE) as error:
         reason = str(getattr(error, "strerror", None) or error).splitlines()[0].rstrip(".")
         raise FoldwiseError(f"could not read {name}: {reason}. Check the file, or save it again.") from error

@@ -9,8 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Bools, Ints
-from foldwise.data.cells import NO_VALUE, PADDING, as_text, flags, is_text, simplified, to_arrow, trimmed
-from foldwise.data.findings import Finding, counted, listed
+from foldwise.data.cells import (
+    NO_VALUE,
+    PADDING,
+    as_text,
+    flags,
+    floats,
+    holds,
+    is_text,
+    simplified,
+    to_arrow,
+    trimmed,
+)
+from foldwise.data.findings import Finding, listed
 from foldwise.data.limits import check_columns
 from foldwise.data.table import Table, unique_names
 
@@ -57,6 +68,10 @@ def _is_title(rows: Grid, at: int) -> bool:
     if not below:
         return False
     usual = int(np.median([len(row) for row in below]))
+    if rows[at][0].startswith("# ") and (
+        below[0][0].startswith("# ") or _are_names(below[0], below[1:], len(rows[at]) != usual)
+    ):
+        return True
     alone = own == 1 and np.median([_count(row) for row in below]) >= 3
     # The names under a title may be years, so only the first has to be a word.
     if alone and (
@@ -112,7 +127,7 @@ def skipped_rows(table: Table, what: str, lines: Sequence[int]) -> Finding:
         "skipped_rows",
         (),
         f"Skipped {what} in {table.name}: {where}.",
-        {"count": len(lines), "lines": tuple(lines[:20])},
+        {"what": what, "count": len(lines), "lines": tuple(lines[:20])},
         "Nothing is lost unless that was data.",
     )
 
@@ -126,8 +141,8 @@ def tidy(
     """Take out what is not data, and say so.
 
     `top_lines` is the line on which each top row starts. `is_record` is asked, in rising order, about
-    the line of each empty row between others. A row such as `,,` is a record with every value missing,
-    and dropping it would shift all later predictions by one.
+    the line of each empty row. Between other rows, `,,` is a record with every value missing, and
+    dropping it would shift all later predictions by one.
     """
     table = next(chunks)
     if layout.skipped:
@@ -150,7 +165,10 @@ def _unnamed_index(table: Table) -> frozenset[str]:
     if len(table.columns) < 2 or not first.startswith("Unnamed: "):
         return frozenset()
     cells = trimmed(as_text(table.cells(first))).drop_null()
-    counts = flags(pc.ascii_is_decimal(cells)).all() and len(cells.unique()) == len(cells)
+    if not flags(pc.ascii_is_decimal(cells)).all():
+        return frozenset()
+    # Tables that were stacked count from the start again.
+    counts = len(cells.unique()) == len(cells) or np.mean(np.diff(floats(cells)) > 0) >= 0.9
     return frozenset({first} if counts else ())
 
 
@@ -166,11 +184,15 @@ def _cleaned(table: Table, index: frozenset[str], is_record: Callable[[int], boo
     findings = list(table.findings)
     if len(table.columns) - len(hidden - index) > 1:
         keep[empty := empty_rows(table)] = False
-        end = len(keep) - np.argmax(keep[::-1]) if keep.any() else 0
-        between = empty[empty < end] if last else empty
-        keep[[row for row in between.tolist() if is_record(table.line(row))]] = True
-        if lines := [table.line(row) for row in between[~keep[between]].tolist()]:
-            findings.append(skipped_rows(table, counted(len(lines), "empty row"), lines))
+        # Spreadsheets leave bare separators below a table, but a file of nothing else means them.
+        end = len(keep) - np.argmax(keep[::-1]) if last and keep.any() else len(keep)
+        records = np.array([is_record(table.line(row)) for row in empty.tolist()], bool)
+        keep[empty[records & (empty < end)]] = True
+        dropped = {"empty rows": empty[records != (empty < end)], "repeats of the header": _headers(table)}
+        for what, rows in dropped.items():
+            if rows.size:
+                keep[rows] = False
+                findings.append(skipped_rows(table, what, [*map(table.line, rows.tolist())]))
         if last and keep.any() and _is_total(table, row := int(np.flatnonzero(keep)[-1])):
             keep[row] = False
             findings.append(skipped_rows(table, "a row of totals", [table.line(row)]))
@@ -185,11 +207,28 @@ def _cleaned(table: Table, index: frozenset[str], is_record: Callable[[int], boo
     return replace(table, hidden=hidden, findings=tuple(findings))
 
 
+def _headers(table: Table) -> Ints:
+    """The rows that repeat the header, as files joined end to end do."""
+    named = [name for name in table.columns if not name.startswith("Unnamed: ")]
+    return _rows_where(table, named[::-1], _spells) if len(named) > 1 else np.empty(0, np.int64)
+
+
+def _spells(cells: pa.Array, name: str) -> Bools:
+    if not is_text(cells) or not holds(cells, lambda raw: name.encode() in raw):
+        return np.zeros(len(cells), bool)
+    return flags(pc.equal(trimmed(cells), name))
+
+
 def empty_rows(table: Table) -> Ints:
+    return _rows_where(table, list(table.columns), lambda cells, name: _is_blank(cells))
+
+
+def _rows_where(table: Table, names: list[str], test: Callable[[pa.Array, str], Bools]) -> Ints:
+    """The rows whose cells pass in all these columns. Each column is asked only about the rows left."""
     rows = np.arange(len(table))
-    for name in table.columns:
+    for name in names:
         cells = table.original(name)
-        rows = rows[_is_blank(simplified(cells if len(rows) == len(table) else cells.take(rows)))]
+        rows = rows[test(simplified(cells if len(rows) == len(table) else cells.take(rows)), name)]
         if not rows.size:
             break
     return rows
@@ -199,6 +238,6 @@ def _is_total(table: Table, row: int) -> bool:
     """The last row is a total if it says so once, first, and holds nothing else but figures."""
     cells = {name: str(column[row].as_py() or "").strip() for name, column in table.columns.items()}
     (name, label), *rest = [(name, cell) for name, cell in cells.items() if cell] or [("", "")]
-    if row < 2 or not _TOTAL.fullmatch(label) or not all(_FIGURE.fullmatch(cell) for _, cell in rest):
+    if not row or not _TOTAL.fullmatch(label) or not all(_FIGURE.fullmatch(cell) for _, cell in rest):
         return False
     return bool(flags(pc.equal(trimmed(table.cells(name)), label)).sum() == 1)

@@ -13,6 +13,8 @@ from foldwise.data.table import Table
 from foldwise.errors import FoldwiseError
 
 Record = tuple[int, dict[str, Any]]
+# Python refuses to make an integer of thousands of digits, and any long one is a code anyway.
+_decode = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 20 else digits).decode
 
 
 def read_records(path: Path, name: str) -> Iterator[Table]:
@@ -59,12 +61,12 @@ def _records(path: Path, name: str) -> Iterator[Record]:
     line = 0
     try:
         if _is_list(path):
-            for number, value in enumerate(json.loads(path.read_text(encoding="utf-8-sig")), 1):
+            for number, value in enumerate(_decode(path.read_text(encoding="utf-8-sig")), 1):
                 yield number, _flat(value, f"record {number} of {name}")
         else:
             for line, text in numbered_lines(path, name):
                 if not text.startswith(("```", "#", "//")):
-                    yield line, _flat(json.loads(text), f"line {line} of {name}")
+                    yield line, _flat(_decode(text), f"line {line} of {name}")
     except json.JSONDecodeError as error:
         raise FoldwiseError(
             f"line {line or error.lineno} of {name} is not valid JSON ({error.msg} at character "
