@@ -20,9 +20,8 @@ def print_summary(model: Model, out: Path) -> None:
     positive = (
         "" if target.positive is None else f" The positive class is {target.classes[target.positive]!r}."
     )
-    say(
-        f"Task: {target.task}. {target.reason.rstrip('.')[:1].upper()}{target.reason.rstrip('.')[1:]}.{positive}"
-    )
+    reason = target.reason.rstrip(".")
+    say(f"Task: {target.task}. {reason[:1].upper()}{reason[1:]}.{positive}")
     say()
     _print_estimate(model)
     if rest := model.findings[len(urgent) :]:
@@ -39,10 +38,8 @@ def print_summary(model: Model, out: Path) -> None:
 
 def _print_estimate(model: Model) -> None:
     summary = model.summary
-    say(
-        f"Expected {model.metric} on new rows ({'higher' if summary.higher_is_better else 'lower'} is better)",
-        "bold",
-    )
+    way = "higher" if summary.higher_is_better else "lower"
+    say(f"Expected {model.metric} on new rows ({way} is better)", "bold")
     lines = [("this model", model.estimate), ("baseline, ignoring the features", model.baseline)]
     if test := summary.test:
         found = test["estimate"]
@@ -74,17 +71,20 @@ def _print_leaderboard(model: Model) -> None:
         if rank < _LEADERS or each.weight or each.status.startswith("failed")
     ]
     say(
-        f"Leaderboard, {len(shown)} of {len(board)} (each alone and uncorrected, so the top scores run lucky)",
+        f"Leaderboard, {len(shown)} of {len(board)} (each alone and uncorrected, so top scores run lucky)",
         "bold",
     )
     rows = [
         (
             each.candidate,
             number(each.score),
+            "*" if each.near_best else "",
             f"{each.weight:.0%}" if each.weight else "",
             f"{each.seconds:.1f}",
             "" if each.status == "done" else each.status,
         )
         for each in shown
     ]
-    print_table(["candidate", model.metric, "in blend", "seconds", ""], rows, [1, 2, 3])
+    print_table(["candidate", model.metric, "", "in blend", "seconds", ""], rows, [1, 3, 4])
+    if marked := sum(bool(each.near_best) for each in board):
+        say(f"* The best, and any that cannot be told apart from it: {marked} of {len(board)}.")

@@ -12,7 +12,10 @@ from foldwise.metrics.rival import Versus
 @stored
 @dataclass(frozen=True)
 class Standing:
-    """A candidate's line on the leaderboard. Its `score` is held out, but not corrected for being picked."""
+    """A candidate's line on the leaderboard. Its `score` is held out, but not corrected for being picked.
+
+    `near_best` says that it cannot be told apart from the best. It is None where there was no test.
+    """
 
     candidate: str
     learner: str
@@ -22,6 +25,7 @@ class Standing:
     iterations: int
     status: str
     settings: dict[str, Any]
+    near_best: bool | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"score": finite(self.score)}
@@ -30,7 +34,7 @@ class Standing:
 @stored
 @dataclass(frozen=True)
 class Summary:
-    """`baseline` ignores the features. `rival` is the user's own rule, and `test` the scorecard of a test file."""
+    """`baseline` ignores the features. `rival` is the user's own rule, and `test` a test file's scores."""
 
     table: str
     rows: int

@@ -18,11 +18,21 @@ class Fold:
     test: Ints
     repeat: int = 0
 
+    @property
+    def train_rows(self) -> int:
+        """A row that a bootstrap drew twice counts once."""
+        return int(np.count_nonzero(np.bincount(self.train)))
+
+    @property
+    def test_share(self) -> float:
+        """The share of the fold's rows that are held out."""
+        return len(self.test) / (len(self.test) + self.train_rows)
+
 
 @stored
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Drawn once and shared by every candidate. `sealed` rows are in no fold, and are scored once at the end."""
+    """Drawn once and shared by every candidate. `sealed` rows are in no fold, and are scored once, last."""
 
     scheme: str
     description: str

@@ -1,6 +1,7 @@
 """The sign test."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ def sign_test(differences: Floats, alpha: float = 0.05) -> Outcome:
     return wins_test("sign test", int((differences > 0).sum()), int((differences < 0).sum()), alpha)
 
 
+@lru_cache(maxsize=1024)
 def wins_test(test: str, wins: int, losses: int, alpha: float) -> Outcome:
     """The critical value is the fewest wins, by either side, that are significant."""
     from scipy.stats import binom, binomtest

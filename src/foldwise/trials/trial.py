@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from foldwise.archive import stored
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 
 
 @stored
@@ -14,7 +14,10 @@ class Trial:
 
     `scores` are the raw held-out scores of the rows in `Folds.scored`, after `iterations` on every fold.
     `curve` has a row of iterations and held-out loss for each checkpoint. `cut_short` says that the clock
-    ended it. `cost` is the nanoseconds its fold models take for one row, and `clock` is when in the run it ended.
+    ended it. `cost` is the nanoseconds its fold models take for a row, and `clock` is when it ended.
+
+    In a benchmark, a trial is a learner on the one fold `number`. Its `scores` are then probabilities or
+    numbers, with `decisions` for classes, and `warning` is the first that the learner gave.
     """
 
     name: str
@@ -30,3 +33,6 @@ class Trial:
     cost: float = 0.0
     number: int = 0
     clock: float = 0.0
+    decisions: Ints | None = None
+    predict_seconds: float = 0.0
+    warning: str | None = None

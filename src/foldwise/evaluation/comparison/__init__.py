@@ -1,0 +1,1 @@
+"""From scores or predictions to a verdict on which learners differ."""

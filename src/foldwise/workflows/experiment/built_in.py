@@ -1,0 +1,131 @@
+"""foldwise's own learners in a benchmark: one from the catalogue, or the whole automatic procedure."""
+
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.combine.threshold import Rule
+from foldwise.data.task import Task
+from foldwise.errors import FoldwiseError, suggest
+from foldwise.learners.learner import Candidate, Learner, Settings
+from foldwise.metrics.inner import probabilities
+from foldwise.trials.train import refit, train
+from foldwise.trials.trial import Trial
+from foldwise.trials.workers import Workers
+from foldwise.workflows.experiment.arena import Arena
+from foldwise.workflows.experiment.fingerprint import fingerprint
+from foldwise.workflows.experiment.fold_work import FoldData, Predict
+from foldwise.workflows.fit import fit_task
+from foldwise.workflows.nested import as_seen_by
+from foldwise.workflows.plan import Plan
+
+_AUTO_SETTINGS = ("budget", "trials", "learners", "refit")
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogued:
+    """It finds when to stop on an inner split, and then trains that far on all of the fold's training rows.
+
+    `fit` stops on the held-out folds themselves. Here that would be an advantage that no other entrant has.
+    """
+
+    candidate: Candidate
+    rule: Rule | None
+    key: str
+    gives: str
+
+    @classmethod
+    def of(cls, learner: Learner, settings: Mapping[str, Any], arena: Arena) -> "Catalogued":
+        _check(settings, learner.defaults, learner.name)
+        candidate = Candidate(learner.name, learner, dict(settings))
+        about = learner.name, learner.train, learner.encoding, learner.patience, arena.problem.loss
+        key = fingerprint((about, sorted(candidate.settings.items()))).digest
+        return cls(candidate, cost_rule(arena), key, _gives(arena))
+
+    def fit(self, data: FoldData) -> Predict:
+        if self.candidate.learner.patience is None:
+            stop = Trial(self.candidate.name, self.candidate.name, {}, 0.0, iterations=sys.maxsize)
+        else:
+            stop, _ = train(data.training, self._sharing(data, "inner"))
+        fitted = refit(data.training, self._sharing(data, "all"), stop)
+
+        def predict() -> tuple[Floats, Ints | None]:
+            scores = fitted.scores(data.X_test)
+            values = probabilities(scores) if data.problem.classes else scores[:, 0]
+            return values, self.rule.decide(values) if self.rule else None
+
+        return predict
+
+    def _sharing(self, data: FoldData, rows: str) -> Candidate:
+        """The candidate, with an encoding that is fitted only if no other learner has had it fitted."""
+        learner = self.candidate.learner
+
+        def encoding(settings: Settings) -> Any:
+            return SimpleNamespace(fit=lambda sample: data.prepared(learner.encoding(settings), rows, sample))
+
+        return replace(self.candidate, learner=replace(learner, encoding=encoding))
+
+
+@dataclass(frozen=True, eq=False)
+class Automatic:
+    """All of `fit` on the fold's training rows, with one core."""
+
+    task: Task
+    plan: Plan
+    key: str
+    gives: str
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
+        _check(settings, _AUTO_SETTINGS, "auto")
+        limits = ("budget", "trials")
+        changes = (dict.fromkeys(limits) if settings.keys() & limits else {}) | dict(settings)
+        # The benchmark's folds are the outer ones, so the fit draws its own. Only a gap in time carries over.
+        cv = arena.plan.cv if "gap" in str(arena.plan.cv).lower() else None
+        plan = replace(arena.plan, cv=cv, **changes)
+        own = arena.measure if arena.measure.custom else None
+        key = fingerprint(
+            (plan.identity(arena.task), plan.learners, own, plan.seconds, plan.trials, plan.refit)
+        )
+        return cls(arena.task, plan, key.digest, _gives(arena))
+
+    def fit(self, data: FoldData) -> Predict:
+        # A bootstrap sample's repeats would land on both sides of the fit's own folds.
+        rows = self.task.take(np.unique(data.fold.train))
+        rows.fold_labels, rows.roles = None, replace(rows.roles, folds=None, baseline=None)
+        with Workers() as workers:
+            model = fit_task(rows, self.plan, workers)
+        if model.features and all(
+            math.isnan(s.score) for s in model.summary.leaderboard if s.learner != "baseline"
+        ):
+            raise FoldwiseError("none of its candidates finished")
+
+        def predict() -> tuple[Floats, Ints | None]:
+            values = model.values(as_seen_by(model, self.task.take(data.fold.test)).X)
+            return values, model.rule.decide(values) if data.problem.classes else None
+
+        return predict
+
+
+def cost_rule(arena: Arena) -> Rule | None:
+    """With costs, the threshold that is best for true probabilities. None is tuned on held-out rows."""
+    costs, positive = arena.plan.parsed_costs, arena.task.target.positive
+    return Rule(costs.fp / (costs.fp + costs.fn), positive) if costs and positive is not None else None
+
+
+def _gives(arena: Arena) -> str:
+    return "probabilities" if arena.problem.classes else "numbers"
+
+
+def _check(settings: Mapping[str, Any], known: Any, learner: str) -> None:
+    for name in settings:
+        if name not in known:
+            raise FoldwiseError(
+                f"{learner} has no setting {name!r}. {suggest(name, known) if known else ''}".strip()
+            )
