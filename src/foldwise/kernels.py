@@ -90,12 +90,12 @@ def in_chunks(function: Callable[[Floats], Floats], X: Floats, threads: int | No
     """Apply a row-wise function a chunk at a time on several threads, so that scratch memory stays small."""
     if len(X) < 2 * _ROWS_PER_THREAD:
         return function(X)
-    threads = min(threads or _cores(), len(X) // _ROWS_PER_THREAD)
+    threads = min(threads or cores(), len(X) // _ROWS_PER_THREAD)
     rounds = -(-len(X) // (threads * _CHUNK_ROWS))
     # A pool for each call, because a kept one would be dead in a forked child.
     with ThreadPoolExecutor(threads) as pool:
         return np.concatenate(list(pool.map(function, np.array_split(X, threads * rounds))))
 
 
-def _cores() -> int:
+def cores() -> int:
     return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]

@@ -98,6 +98,25 @@ def test_xgboost(classes):
     assert_same(estimator, awkward_rows(X, fw.convert(estimator).form, True))
 
 
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [
+        (0, {}),
+        (2, {"nan_mode": "Max"}),
+        (3, {}),
+        (0, {"grow_policy": "Lossguide", "loss_function": "Poisson"}),
+    ],
+)
+def test_catboost(classes, options):
+    catboost = pytest.importorskip("catboost")
+    X, y = sample(True, classes)
+    kind = catboost.CatBoostClassifier if classes else catboost.CatBoostRegressor
+    estimator = kind(iterations=10, depth=4, thread_count=1, verbose=0, allow_writing_files=False, **options)
+    converted = fw.convert(estimator.fit(X, y))
+    rows, method = awkward_rows(X, converted.form, True), "predict_proba" if classes else "predict"
+    np.testing.assert_allclose(getattr(converted, method)(rows), getattr(estimator, method)(rows), atol=1e-9)
+
+
 def test_categorical_splits_with_unseen_negative_and_missing_codes():
     X, y = sample(True)
     estimator = lightgbm.LGBMRegressor(min_data_per_group=2, cat_smooth=1, **LGBM).fit(

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import lightgbm
 import numpy as np
@@ -53,7 +54,7 @@ def test_indices_that_would_leave_the_arrays_or_loop_are_refused(field, value):
 @given(st.lists(st.integers(1, 40), min_size=2, max_size=5), st.integers(0, 11))
 def test_a_silu_network_equals_the_formula_in_any_batch(sizes, rows):
     rng = np.random.default_rng(rows)
-    weights = [rng.normal(size=shape).astype(np.float32) / 2 for shape in zip(sizes, sizes[1:], strict=False)]
+    weights = [rng.normal(size=shape).astype(np.float32) / 2 for shape in pairwise(sizes)]
     biases = [rng.normal(size=size).astype(np.float32) for size in sizes[1:]]
     X = expected = rng.normal(size=(rows, sizes[0])) * 3
     for layer, bias in zip(weights[:-1], biases, strict=False):

@@ -25,6 +25,9 @@ def predict(
         float | None,
         Option(help="Add bounds, or a set of classes, that hold the truth this often.", metavar="0.9"),
     ] = None,
+    reasons: Annotated[
+        int | None, Option(help="Add the columns that moved each prediction the most.", metavar="3")
+    ] = None,
     sheet: o.Sheet = None,
     dates: o.Dates = None,
     decimal: o.Decimal = None,
@@ -34,5 +37,6 @@ def predict(
     from foldwise.workflows.predict import predict_file
 
     print_findings(
-        predict_file(run, table, out, keep or (), interval, Reading(sheet, dates, decimal)), stderr=True
+        predict_file(run, table, out, keep or (), interval, Reading(sheet, dates, decimal), reasons),
+        stderr=True,
     )

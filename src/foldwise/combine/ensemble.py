@@ -1,13 +1,15 @@
 """A weighted sum of fitted models' raw scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats
+from foldwise.forms.network import Network
+from foldwise.forms.variation import Variation
 from foldwise.kernels import in_chunks
 from foldwise.prepare.preparation import Preparation
 from foldwise.trials.fitted import Fitted
@@ -36,6 +38,41 @@ class Ensemble:
     def scores(self, X: Floats) -> Floats:
         """Raw scores of shape (rows, outputs) for an encoded table."""
         return in_chunks(self._scores, X)
+
+    def vary(self, X: Floats, variation: Variation) -> Floats:
+        """Raw scores under a variation of the encoded table, which keeps each column's slots together."""
+        total = np.zeros((variation.starts[-1], len(X), 1)) + self._centre
+        for preparation, members in self._by_preparation:
+            features = preparation.apply(X)
+            varied = variation.through(preparation.apply, preparation.features["slot"])
+            for fitted, factor in members:
+                total += factor * fitted.linked(fitted.form.vary(features, varied))
+        return total
+
+    def shapley(self, X: Floats, background: Floats, columns: int) -> Floats | None:
+        """Exact values of the raw scores, of shape (rows, columns, outputs), or None if a member has none."""
+        if any(member.fitted.shares or isinstance(member.fitted.form, Network) for member in self.members):
+            return None
+        total = np.zeros((len(X), columns, self._centre.shape[1]))
+        for preparation, members in self._by_preparation:
+            features, others = preparation.apply(X), preparation.apply(background)
+            for fitted, factor in members:
+                assert not isinstance(fitted.form, Network)
+                values = fitted.form.shapley(features, others, preparation.features["column"], columns)
+                if values is None:
+                    return None
+                total += factor * values
+        return total
+
+    def of_fold(self, fold: int) -> "Ensemble":
+        """The blend of one fold's models. Every candidate must have kept its fold models."""
+        weights: dict[str, float] = {}
+        for member in self.members:
+            weights[member.candidate] = weights.get(member.candidate, 0.0) + member.weight
+        members = [
+            replace(each, weight=weights[each.candidate]) for each in self.members if each.fold == fold
+        ]
+        return Ensemble(tuple(members))
 
     def _scores(self, X: Floats) -> Floats:
         total = np.repeat(self._centre, len(X), axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.errors import FoldwiseError
 from foldwise.forms.converted import Converted, Inputs
 from foldwise.forms.form import Form
+from foldwise.forms.from_catboost import from_catboost
 from foldwise.forms.from_lightgbm import from_lightgbm
 from foldwise.forms.from_treelite import from_treelite
 from foldwise.forms.from_trees import from_sklearn_trees
@@ -27,8 +28,8 @@ _LIGHTGBM_LINKS = {
 def convert(estimator: Any) -> Converted:
     """The same predictions as `estimator` gives, to rounding error, and faster.
 
-    It takes LightGBM and XGBoost models, and scikit-learn's trees, forests, gradient boosting, linear models and
-    multilayer perceptrons, alone or as the last step of a pipeline.
+    It takes LightGBM, XGBoost and CatBoost models, and scikit-learn's trees, forests, gradient boosting,
+    linear models and multilayer perceptrons, alone or as the last step of a pipeline.
 
     >>> from sklearn.linear_model import LinearRegression
     >>> convert(LinearRegression().fit([[0], [1]], [1, 3])).predict([[2]]).round(6)
@@ -51,6 +52,8 @@ def convert(estimator: Any) -> Converted:
         raise _no_form(estimator)
     converted = _LIBRARIES[library](estimator)
     classes = getattr(estimator, "classes_", None)
+    if classes is not None and not len(classes):  # a CatBoost regressor
+        classes = None
     if classes is not None and (
         isinstance(classes, list) or converted.form.outputs not in (len(classes), len(classes) == 2)
     ):
@@ -87,6 +90,13 @@ def _xgboost(estimator: Any) -> Converted:
     return Converted(
         *from_treelite(treelite.frontend.from_xgboost, booster, True), Inputs(booster.feature_names)
     )
+
+
+def _catboost(estimator: Any) -> Converted:
+    if not estimator.is_fitted():
+        raise FoldwiseError(f"this {type(estimator).__name__} is not fitted yet. Fit it first.")
+    names = estimator.feature_names_
+    return Converted(*from_catboost(estimator), Inputs(None if names[0] == "0" else names))
 
 
 def _sklearn(estimator: Any) -> Converted:
@@ -132,4 +142,4 @@ def _no_form(estimator: Any) -> FoldwiseError:
     return FoldwiseError(f"foldwise has no form for a {type(estimator).__name__}. Use its own predict.")
 
 
-_LIBRARIES = {"lightgbm": _lightgbm, "xgboost": _xgboost, "sklearn": _sklearn}
+_LIBRARIES = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost, "sklearn": _sklearn}

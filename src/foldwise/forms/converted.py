@@ -62,7 +62,7 @@ class Inputs:
 
 @dataclass(frozen=True, eq=False)
 class Converted:
-    """A form and its `link`: identity, exp, logistic, softmax, shares (already probabilities) or margin (none).
+    """A form and its `link`: identity, exp, logistic, softmax, shares (probabilities) or margin (none).
 
     `before` is the rest of a pipeline, which still runs in its own library.
     """
@@ -76,13 +76,17 @@ class Converted:
     def scores(self, rows: Any, threads: int | None = None) -> Floats:
         """Raw scores of shape (rows, outputs), on all cores unless `threads` says otherwise."""
         X = self.inputs.matrix(self.before(rows) if self.before else rows)
+        return in_chunks(self.form.predict, self.checked(X), threads)
+
+    def checked(self, X: Floats) -> Floats:
+        """The same matrix, if the form can take it."""
         if X.ndim != 2 or X.shape[1] != self.form.inputs:
             raise FoldwiseError(
                 f"the model takes rows of {self.form.inputs} columns, not an array of shape {X.shape}."
             )
         if not isinstance(self.form, Forest) and not np.isfinite(X).all():
             raise FoldwiseError("the rows have missing or infinite values, which this model cannot take.")
-        return in_chunks(self.form.predict, X, threads)
+        return X
 
     def predict(self, rows: Any, threads: int | None = None) -> Array:
         """Labels from a classifier, and otherwise the numbers that the library's `predict` gives."""

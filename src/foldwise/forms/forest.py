@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,11 @@ from foldwise.arrays import Array, Floats, Ints
 from foldwise.forms.form import require
 from foldwise.forms.nodes import CATEGORICAL, NODE
 from foldwise.forms.sweep import Sweep
+from foldwise.forms.variation import Variation
 from foldwise.forms.walk import walk
+
+if TYPE_CHECKING:
+    from foldwise.forms.vary_forest import Pieces
 
 # Below this many rows, laying out a sweep costs more than it saves.
 _SWEEP_ROWS = 128
@@ -62,9 +67,31 @@ class Forest:
             walk.run(X, self.nodes, self.sets, self.roots, self.columns, self.leaves, self.base, out)
         return out
 
+    def vary(self, X: Floats, variation: Variation) -> Floats:
+        from foldwise.forms.vary_forest import vary_forest
+
+        return vary_forest(self, X, variation)
+
+    def shapley(self, X: Floats, background: Floats, players: Ints, count: int) -> Floats | None:
+        """Exact values of shape (rows, count, outputs), where input i belongs to player `players[i]`."""
+        from foldwise.forms.shapley_forest import forest_shapley
+
+        return forest_shapley(self, X, background, players, count)
+
+    @cached_property
+    def splits(self) -> Ints:
+        """How many splits test each input."""
+        return np.bincount(self.nodes["feature"], minlength=self.inputs)
+
+    @cached_property
+    def pieces(self) -> "Pieces":
+        from foldwise.forms.vary_forest import Pieces
+
+        return Pieces.of(self)
+
     @cached_property
     def _sweep(self) -> Sweep | None:
         return Sweep.lay_out(self.nodes, self.sets, self.roots, self.leaves)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_sweep"}
+        return {name: value for name, value in vars(self).items() if name not in ("_sweep", "pieces")}

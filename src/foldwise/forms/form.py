@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from foldwise.arrays import Floats
+from foldwise.forms.variation import Variation
 
 
 class Form(Protocol):
@@ -22,6 +23,9 @@ class Form(Protocol):
 
     def predict(self, X: Floats) -> Floats:
         """Raw scores of shape (rows, outputs), from C-ordered float64 features."""
+
+    def vary(self, X: Floats, variation: Variation) -> Floats:
+        """What `vary_plainly` gives with `predict`, to rounding error, and faster."""
 
 
 def require(sound: object, what: str) -> None:

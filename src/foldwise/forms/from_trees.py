@@ -32,8 +32,8 @@ def join_trees(trees: Sequence[Tree], inputs: int, base: Floats) -> Forest:
         for name in ("left", "right", "feature", "threshold", "missing_left")
     )
     flags = np.where(missing_left, 0, MISSING_RIGHT)
-    splits = left >= 0
-    renamed = np.where(splits, np.cumsum(splits) - 1, -np.cumsum(~splits)).astype(np.int32)
+    splits: Bools = left >= 0
+    renamed = np.where(splits, np.cumsum(splits) - 1, -np.cumsum(~splits, dtype=np.int64)).astype(np.int32)
     nodes = np.empty(splits.sum(), NODE)
     nodes["feature"], nodes["threshold"], nodes["flags"] = feature[splits], threshold[splits], flags[splits]
     nodes["children"] = renamed[(np.stack([left, right], axis=1) + np.repeat(first, sizes)[:, None])[splits]]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from numba.extending import register_jitable
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 from foldwise.forms.form import require
+from foldwise.forms.variation import Variation
 from foldwise.kernels import filled, given, kernel
 
 ACTIVATIONS = ("identity", "relu", "silu", "tanh", "logistic")
@@ -63,10 +65,28 @@ class Network:
         forward.run(X, self.sizes, self.parameters, ACTIVATIONS.index(self.activation), out)
         return out
 
+    def vary(self, X: Floats, variation: Variation) -> Floats:
+        from foldwise.forms.vary_network import vary_network
+
+        return vary_network(self, X, variation)
+
+    @property
+    def layers(self) -> list[tuple[Floats, Floats]]:
+        """Each layer's (inputs, outputs) weights and its biases."""
+        layers, at = [], 0
+        for inputs, width in pairwise(self.sizes.tolist()):
+            bias, at = self.parameters[at : at + width], at + width
+            weights, at = self.parameters[at : at + inputs * width], at + inputs * width
+            last = at == len(self.parameters)
+            layers.append(
+                (weights.reshape(width, inputs).T if last else weights.reshape(inputs, width), bias)
+            )
+        return layers
+
 
 @register_jitable(error_model="numpy", fastmath={"contract"})
 def logistic(x: Any) -> Any:
-    """1 / (1 + exp(-x)) to about 1e-6, with exp as a short series raised to the 32nd power, which vectorises."""
+    """1 / (1 + exp(-x)) to about 1e-6, with exp as a short series to the 32nd power, which vectorises."""
     z = min(max(float32(x), float32(-20)), float32(20)) * float32(-1 / 32)
     e = float32(1 / 24) + z * (float32(1 / 120) + z * float32(1 / 720))
     e = float32(1) + z * (float32(1) + z * (float32(1 / 2) + z * (float32(1 / 6) + z * e)))

@@ -1,11 +1,12 @@
 """The forest kernel for many rows: every split is tested on a whole block of rows with vector instructions.
 
-A tree's leaves are numbered in depth-first order, and each row holds the first leaf it can still reach.
-A split whose subtree starts at leaf `start` moves the rows that hold `start`, and pass its test, to the first
-leaf of its second child. After one pass over the splits each row holds its leaf. Nothing branches on the data.
+A tree's leaves are numbered in depth-first order, and each row holds the first leaf it can still reach. A
+split whose subtree starts at leaf `start` moves the rows that hold `start`, and pass its test, to the first
+leaf of its second child. After one pass over the splits each row holds its leaf. Nothing branches on the
+data.
 
-Inputs are first turned into 16-bit channels, so that every test is `channel & mask > level`. A numeric channel
-is the rank among the feature's thresholds. A categorical channel has one bit for each of 16 codes.
+Inputs are first turned into 16-bit channels, so that every test is `channel & mask > level`. A numeric
+channel is the rank among the feature's thresholds. A categorical channel has one bit for each of 16 codes.
 """
 
 from dataclasses import dataclass
@@ -129,12 +130,12 @@ def _order_steps(
             is_set = 1 if node.flags & CATEGORICAL else 0
             halves = 2 * np.int64(sets[np.int64(node.threshold)]) if is_set else 0
             for half in range(halves + 1):
-                channel, mask, level = np.int64(channel_of[at]), _TOP, np.int64(level_of[at])
+                channel, mask, level = np.int64(channel_of[at]), np.int64(_TOP), np.int64(level_of[at])
                 if half < halves:
                     word = np.int64(sets[np.int64(node.threshold) + 1 + half // 2])
-                    channel, mask, level = channel + half, (word >> 16 * (half % 2)) & _TOP, 0
+                    channel, mask, level = channel + half, (word >> 16 * (half % 2)) & _TOP, np.int64(0)
                 elif is_set:
-                    channel, mask, level = level, 0 if node.flags & MISSING_RIGHT else 1, 0
+                    channel, mask, level = level, np.int64(node.flags & MISSING_RIGHT == 0), np.int64(0)
                 if mask:
                     new = steps[step_count]
                     new.channel, new.mask, new.level, new.start = channel, mask, level, start

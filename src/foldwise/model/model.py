@@ -1,6 +1,6 @@
 """The fitted model that users hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from foldwise.data.task import Roles
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.estimate import Estimate
+from foldwise.model.explanation import Explanation
 from foldwise.model.seen import HeldOut, OutOfFold, Seen
 from foldwise.model.summary import Summary
 
@@ -49,6 +50,7 @@ class Model:
     seen: Seen
     held: OutOfFold
     summary: Summary
+    explanation: Explanation | None = field(default=None, kw_only=True)
 
     def predict(self, rows: Any) -> Array:
         """A label, in its original type and spelling, or a number for each row."""
@@ -96,7 +98,7 @@ class Model:
 
     @property
     def estimate(self) -> Estimate:
-        """The score to expect on new rows, with its 95% interval, corrected for every choice that was made."""
+        """The score to expect on new rows, with its 95% interval, corrected for every choice made."""
         return self.summary.estimate
 
     @property
@@ -127,7 +129,7 @@ class Model:
 
     def to_dict(self) -> dict[str, Any]:
         """What `foldwise fit --json` prints."""
-        target = self.target
+        target, importance = self.target, self.explanation and self.explanation.importance
         return {
             "target": target.name,
             "task": target.task,
@@ -139,6 +141,7 @@ class Model:
             "calibration": self.calibration.method,
             "threshold": self.rule.threshold,
             "costs": self.costs and self.costs.to_dict(),
+            "importance": importance and importance.to_dict(),
         } | self.summary.to_dict()
 
     def values(self, X: Floats) -> Floats:

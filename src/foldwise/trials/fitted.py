@@ -18,7 +18,7 @@ _LEAST_SHARE = 0.004
 @stored
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Raw scores are `centre + spread * form(preparation(X))`, after taking logs if the form gives `shares`."""
+    """Raw scores are `centre + spread * form(preparation(X))`, with logs taken if the form gives `shares`."""
 
     preparation: Preparation
     form: Forest | Linear | Network
@@ -30,9 +30,12 @@ class Fitted:
         return self.centre + self.spread * self.unscaled(self.preparation.apply(X))
 
     def unscaled(self, features: Floats) -> Floats:
-        raw = self.form.predict(features)
+        return self.linked(self.form.predict(features))
+
+    def linked(self, raw: Floats) -> Floats:
+        """The form's answers on the scale on which members are added up."""
         if not self.shares:
             return raw
-        if raw.shape[1] == 1:
+        if raw.shape[-1] == 1:
             return np.log((raw + _LEAST_SHARE) / (1 + _LEAST_SHARE - raw))
-        return np.log(raw + 2 * _LEAST_SHARE / raw.shape[1])
+        return np.log(raw + 2 * _LEAST_SHARE / raw.shape[-1])

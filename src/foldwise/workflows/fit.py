@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -34,6 +35,7 @@ from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Workers
 from foldwise.workflows.assemble import Run, assemble
 from foldwise.workflows.evaluate import evaluate
+from foldwise.workflows.overview import overview
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.progress import Display
 
@@ -53,6 +55,7 @@ def fit(
     test: Any = None,
     learners: str | Sequence[str | Learner] | None = None,
     refit: bool = False,
+    explain: bool = True,
     jobs: int | None = None,
     seed: int = 0,
     progress: bool | None = None,
@@ -64,14 +67,15 @@ def fit(
     default; `trials` fixes the number of candidates instead, and makes the result repeatable. With `out`, the run
     is saved there, and the same call resumes it. The remaining options describe the table: `task`, `positive`,
     `group`, `time`, `weight`, `folds`, `baseline`, `ignore`, `categorical` and `numeric`, as for `Task`, and
-    `sheet`, `dates` and `decimal`, as for `read_table`.
+    `sheet`, `dates` and `decimal`, as for `read_table`. Unless `explain` is off, a few percent of the budget go to
+    `model.explanation`, which holds the columns' importance and effects.
 
     >>> from sklearn.datasets import load_iris
     >>> model = fit(load_iris(as_frame=True).frame, "target", trials=2)
     >>> model.estimate.high < model.baseline.value
     True
     """
-    plan, started = Plan(budget, trials, metric, costs, cv, learners, refit, seed), time.time()
+    plan, started = Plan(budget, trials, metric, costs, cv, learners, refit, seed, explain), time.time()
     with Workers(jobs) as workers, Display(plan, progress) as display:
         task = make_task(table, target, about_table)
         return fit_task(task, plan, workers, out, display, started, open_test(test, about_table))
@@ -135,6 +139,10 @@ def fit_task(
         if test is not None:
             card = evaluate(model, test, metrics=[measure]).to_dict()
             model = replace(model, summary=replace(model.summary, test=card))
+        if plan.explain and not interrupted:
+            display.stage("Explaining")
+            with suppress(KeyboardInterrupt):  # the model is worth saving without it
+                model = replace(model, explanation=overview(run, model, workers.count))
         model = replace(model, summary=replace(model.summary, seconds=round(time.time() - started, 2)))
         folder.save(model)
     return model

@@ -1,44 +1,52 @@
 """Predict a file of any size, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from foldwise.arrays import Floats
+from foldwise.audit.watch import Watch
+from foldwise.data.cells import TEXT
 from foldwise.data.findings import Finding
 from foldwise.data.reading import Reading, Table, open_chunks
-from foldwise.data.writing import write_chunks
+from foldwise.data.writing import refuse_overwrite, write_chunks
 from foldwise.errors import FoldwiseError
 from foldwise.model.folder import load, owns
 from foldwise.model.model import Model
 
+if TYPE_CHECKING:
+    from foldwise.explain.reasons import Reasons
+
 
 def predict_file(
-    run: Path, table: str, out: Path | None, keep: Sequence[str], level: float | None, reading: Reading
+    run: Path,
+    table: str,
+    out: Path | None,
+    keep: Sequence[str],
+    level: float | None,
+    reading: Reading,
+    reasons: int | None = None,
 ) -> list[Finding]:
-    """Write one row for each input row, and give the first drift found in each column."""
+    """Write one row for each input row, and say what was skipped, unreadable or far from training."""
     model = load(run)
-    if (
-        out is not None
-        and out.exists()
-        and (owns(run, out) or (Path(table).exists() and out.samefile(table)))
-    ):
+    refuse_overwrite(out, table)
+    if out is not None and out.exists() and owns(run, out):
         raise FoldwiseError(f"{out} is an input of this command. Choose another --out.")
-    drift: dict[tuple[str, ...], Finding] = {}
+    watch, why = Watch(model.profile), None
+    if reasons is not None:
+        from foldwise.explain.reasons import Reasons
 
-    def chunks() -> Iterator[pa.Table]:
-        for chunk in open_chunks(table, reading):
-            X = model.schema.encode(chunk, reading)
-            for finding in model.profile.drift(X):
-                drift.setdefault(finding.columns, finding)
-            yield _predicted(model, chunk, X, keep, level)
-
-    write_chunks(chunks(), out)
-    return list(drift.values())
+        why = Reasons(model, reasons)
+    chunks = open_chunks(table, reading)
+    write_chunks((_predicted(model, chunk, watch.encode(chunk), keep, level, why) for chunk in chunks), out)
+    return watch.findings()
 
 
-def _predicted(model: Model, chunk: Table, X: Floats, keep: Sequence[str], level: float | None) -> pa.Table:
+def _predicted(
+    model: Model, chunk: Table, X: Floats, keep: Sequence[str], level: float | None, why: "Reasons | None"
+) -> pa.Table:
     values = model.values(X)
     columns = {name: pa.array(column) for name, column in model.columns(values).items()}
     if not len(X) and model.target.classes:
@@ -49,6 +57,8 @@ def _predicted(model: Model, chunk: Table, X: Floats, keep: Sequence[str], level
             name: pa.array(column)
             for name, column in zip(names, model.bounds(X, values, level).T, strict=True)
         }
+    if why:
+        columns |= {name: pa.array(cells, TEXT) for name, cells in why.columns(X, values).items()}
     kept = {name: chunk.original(name) for name in map(chunk.find, keep)}
     if clash := kept.keys() & columns.keys():
         raise FoldwiseError(

@@ -1,0 +1,229 @@
+"""A forest's answer to a variation, from one bit for each leaf.
+
+Leaves are numbered in depth-first order and cut into pieces of 64. Each split rules out the leaves on the
+side that a row does not take, and the row's leaf is the one that is left. What the other inputs rule out is
+found once for each row, so a varied row costs only the splits on its own group. A piece that never tests a
+group skips it, and so does a grid point that rules out the same leaves as the point before.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numba import boolean, uint64
+
+from foldwise.arrays import Array, Floats, Ints
+from foldwise.forms.form import require
+from foldwise.forms.marking import mark, trailing_zeros
+from foldwise.forms.variation import Variation, vary_plainly
+from foldwise.kernels import filled, given, kernel
+
+if TYPE_CHECKING:
+    from foldwise.forms.forest import Forest
+
+_PIECE = 64
+# `left` holds the leaves that are ruled out for a row that goes left.
+_TEST = np.dtype(
+    [("threshold", "<f8"), ("feature", "<i4"), ("flags", "<i4"), ("left", "<u8"), ("right", "<u8")]
+)
+_LOW_BITS = np.array([2**count - 1 for count in range(_PIECE + 1)], np.uint64)
+
+
+def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
+    require(
+        X.shape[1] == len(variation.groups) == variation.donors.shape[2] == forest.inputs, "width of input"
+    )
+    require(
+        variation.donors.shape[1] in (1, len(X)) and variation.points.max() <= len(variation.donors), "donors"
+    )
+    require(variation.groups.min() >= -1 and variation.groups.max() < len(variation.points), "groups")
+    if _cost(forest, variation) >= variation.starts[-1] * forest.cost / 2:
+        return vary_plainly(forest.predict, X, variation, forest.outputs)
+    pieces, starts = forest.pieces, variation.starts
+    changes = np.zeros((starts[-1], forest.outputs, len(X)))
+    own = np.repeat(forest.base[:, None], len(X), axis=1)
+    _vary.run(
+        X.T.ravel(),
+        variation.donors.transpose(2, 0, 1).ravel(),
+        variation.shared,
+        variation.groups.astype(np.int64),
+        starts,
+        pieces.tests,
+        pieces.ends,
+        forest.sets,
+        pieces.columns,
+        pieces.leaves,
+        own,
+        changes,
+    )
+    changes += own
+    return changes.transpose(0, 2, 1)
+
+
+def _cost(forest: "Forest", variation: Variation) -> float:
+    """Roughly the nanoseconds for a row. They grow with the splits, so very large trees are better walked."""
+    points = np.append(variation.points, 0)[variation.groups]
+    each = 0.6 * (points > 0) if variation.shared else 0.2 * points
+    return float(forest.splits @ (0.15 + each))
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """The tests of piece p are `tests[ends[p]:ends[p + 1]]`. Its 65th leaf, for other rows, is 0."""
+
+    tests: Array
+    ends: Ints
+    columns: Ints
+    leaves: Floats
+
+    @classmethod
+    def of(cls, forest: "Forest") -> Self:
+        # Leaf ~c sits at index c from the end, so that a child of either kind indexes these arrays.
+        left, right = forest.nodes["children"].T.astype(np.intp)
+        count = len(left)
+        sizes = np.ones(count + len(forest.leaves), np.int64)
+        levels = [forest.roots[forest.roots >= 0].astype(np.intp)]
+        while len(levels[-1]):
+            below = np.concatenate([left[levels[-1]], right[levels[-1]]])
+            levels.append(below[below >= 0])
+        for level in reversed(levels):
+            sizes[level] = sizes[left[level]] + sizes[right[level]]
+        per_tree = -(-sizes[forest.roots] // _PIECE)
+        first = np.zeros_like(sizes)
+        first[forest.roots] = _PIECE * (np.cumsum(per_tree) - per_tree)
+        for level in levels:
+            first[left[level]], first[right[level]] = first[level], first[level] + sizes[left[level]]
+
+        start, middle, end = first[:count], first[right], first[:count] + sizes[:count]
+        spans = (end - 1) // _PIECE - start // _PIECE + 1
+        node = np.repeat(np.arange(count), spans)
+        piece = (start // _PIECE - np.cumsum(spans) + spans)[node] + np.arange(len(node))
+        order = np.argsort(piece, kind="stable")
+        node, piece = node[order], piece[order]
+        low, mid, high = (
+            _LOW_BITS[(edge[node] - _PIECE * piece).clip(0, _PIECE)] for edge in (start, middle, end)
+        )
+        tests = np.empty(len(node), _TEST)
+        for name in ("threshold", "feature", "flags"):
+            tests[name] = forest.nodes[name][node]
+        tests["left"], tests["right"] = high ^ mid, mid ^ low
+
+        leaves = np.zeros((per_tree.sum(), forest.leaves.shape[1], _PIECE + 1))
+        places = first[count:][::-1]
+        leaves[places // _PIECE, :, places % _PIECE] = forest.leaves
+        ends = np.searchsorted(piece, np.arange(len(leaves) + 1)).astype(np.int64)
+        return cls(tests, ends, np.repeat(forest.columns, per_tree), leaves)
+
+
+@kernel(
+    given("f8"),
+    given("f8"),
+    boolean,
+    given("i8"),
+    given("i8"),
+    given(_TEST),
+    given("i8"),
+    given("u4"),
+    given("i4"),
+    given("f8", 3),
+    filled("f8", 2),
+    filled("f8", 3),
+)
+def _vary(
+    X: Floats,
+    donors: Floats,
+    shared: bool,
+    groups: Ints,
+    starts: Ints,
+    tests: Array,
+    ends: Ints,
+    sets: Ints,
+    columns: Ints,
+    leaves: Floats,
+    own: Floats,
+    changes: Floats,
+) -> None:
+    """Add each row's scores to `own`, and what each point changes in them to `changes`.
+
+    `X` and `donors` run feature by feature. With `shared` donors, each point first gets its change from the
+    point before, and those are summed at the end.
+    """
+    rows, stride, slots = own.shape[1], len(donors) // len(groups), len(starts)
+    ruled_out = np.empty(slots * rows, np.uint64)  # by each group; slot 0 is for the inputs that stay
+    once, twice, others = np.empty(rows, np.uint64), np.empty(rows, np.uint64), np.empty(rows, np.uint64)
+    moved, before = np.empty(stride, np.uint64), np.empty(rows)
+    # The tests of each slot form a chain, from its `latest` back through `earlier`.
+    latest, used, earlier = (
+        np.empty(slots, np.int64),
+        np.empty(slots, np.int64),
+        np.empty(len(tests), np.int64),
+    )
+    for slot in range(slots):
+        latest[slot] = -1
+    for piece in range(len(columns)):
+        count = 0
+        for place in range(ends[piece], ends[piece + 1]):
+            test = tests[place]
+            slot = groups[test.feature] + 1
+            if latest[slot] < ends[piece]:
+                used[count] = slot
+                count += 1
+                for row in range(rows):
+                    ruled_out[uint64(slot * rows + row)] = 0
+            earlier[place], latest[slot] = latest[slot], place
+            mark(test, sets, X, test.feature * rows, rows, test.left, test.right, ruled_out, slot * rows)
+        for row in range(rows):
+            once[row], twice[row] = 0, 0
+        for turn in range(count):
+            at = uint64(used[turn] * rows)
+            for row in range(rows):
+                twice[row] |= once[row] & ruled_out[at + uint64(row)]
+                once[row] |= ruled_out[at + uint64(row)]
+        for output in range(leaves.shape[1]):
+            column, values = columns[piece] + output, leaves[piece, output]
+            for row in range(rows):
+                own[column, row] += values[trailing_zeros(~once[row])]
+            for turn in range(count):
+                slot = used[turn]
+                if slot == 0:
+                    continue
+                first, points, at = starts[slot - 1], starts[slot] - starts[slot - 1], uint64(slot * rows)
+                size = points if shared else points * rows
+                for i in range(size):
+                    moved[i] = 0
+                place = latest[slot]
+                while place >= ends[piece]:
+                    test = tests[place]
+                    mark(
+                        test,
+                        sets,
+                        donors,
+                        test.feature * stride,
+                        size,
+                        test.left,
+                        test.right,
+                        moved,
+                        0 * rows,
+                    )
+                    place = earlier[place]
+                for row in range(rows):
+                    others[row] = twice[row] | (once[row] & ~ruled_out[at + uint64(row)])
+                for row in range(rows):
+                    before[row] = values[trailing_zeros(~once[row])]
+                for point in range(points):
+                    if not shared:
+                        at = uint64(point * rows)
+                        for row in range(rows):
+                            value = values[trailing_zeros(~(others[row] | moved[at + uint64(row)]))]
+                            changes[first + point, column, row] += value - before[row]
+                    elif point == 0 or moved[point] != moved[point - 1]:
+                        gone = moved[point]
+                        for row in range(rows):
+                            value = values[trailing_zeros(~(others[row] | gone))]
+                            changes[first + point, column, row] += value - before[row]
+                            before[row] = value
+    for slot in range(1, slots if shared else 0):
+        for point in range(starts[slot - 1] + 1, starts[slot]):
+            for column in range(len(own)):
+                for row in range(rows):
+                    changes[point, column, row] += changes[point - 1, column, row]
