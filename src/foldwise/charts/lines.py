@@ -1,12 +1,12 @@
 """Named lines over shared axes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.charts.style import GREY, chart_of, finish, series
+from foldwise.charts.style import GREY, PALETTE, chart_of, finish, series
 
 if TYPE_CHECKING:
     import altair as alt
@@ -61,4 +61,38 @@ def line_chart(
         x, y = np.array(list(marks.values())).T
         dots = chart_of({"name": list(marks), "x": x, "y": y}).mark_circle(size=90, opacity=1, stroke="white")
         layers.append(dots.encode(x=across, y=up, color=encodings["color"]))
+    return finish(layers, title, note)
+
+
+def banded_lines(
+    steps: Sequence[float],
+    lines: Mapping[str, Sequence[float]],
+    band: tuple[Sequence[float], Sequence[float]],
+    level: float,
+    axes: tuple[str, str],
+    title: str,
+    note: str = "",
+) -> "alt.LayerChart":
+    """Lines along `steps`, on a log scale in their order. The first has a band, and `level` is dashed."""
+    import altair as alt
+
+    steps = list(steps)
+    scale = alt.Scale(type="log" if min(steps) > 0 else "symlog", nice=False, reverse=steps[0] > steps[-1])
+    ticks = alt.Axis(values=steps, format=",~r", labelOverlap="greedy", labelSeparation=6)
+    across = alt.X("x:Q", title=axes[0], scale=scale, axis=ticks)
+    up = alt.Y("y:Q", title=axes[1]).scale(zero=False, padding=8)
+    points = {
+        "name": np.repeat(list(lines), len(steps)),
+        "x": steps * len(lines),
+        "y": np.ravel([*lines.values()]),
+    }
+    tips = [alt.Tooltip("name:N"), alt.Tooltip("x:Q"), alt.Tooltip("y:Q", format=".4~g")]
+    drawn = chart_of(points).encode(x=across, y=up, tooltip=tips, **series(list(lines)))
+    shaded = chart_of({"x": steps, "y": band[0], "high": band[1]}).mark_area(color=PALETTE[0], opacity=0.15)
+    layers = [
+        shaded.encode(x=across, y=up, y2="high:Q"),
+        chart_of({"y": [level]}).mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
+        drawn.mark_line(),
+        drawn.mark_circle(size=40, opacity=1),
+    ]
     return finish(layers, title, note)

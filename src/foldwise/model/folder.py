@@ -12,6 +12,7 @@ from typing import Any
 
 from foldwise import archive
 from foldwise.errors import FoldwiseError
+from foldwise.model import individual  # noqa: F401  (so that the archive knows its stored classes)
 from foldwise.model.model import Model
 from foldwise.splits.folds import Folds
 
@@ -25,9 +26,7 @@ def load(run: str | os.PathLike[str]) -> Model:
     if not (path / _MANIFEST).is_file():
         raise FoldwiseError(f"{path} is not a run folder. Give the folder that `foldwise fit` wrote.")
     if "summary" not in _read_manifest(path):
-        raise FoldwiseError(
-            f"the run in {path} has no model yet. Repeat its `foldwise fit` command to finish it."
-        )
+        raise FoldwiseError(f"the run in {path} has no model yet. Repeat its command to finish it.")
     model = archive.load(path / _MODEL)
     if not isinstance(model, Model):
         raise FoldwiseError(f"{path / _MODEL} holds no model. Restore it, or fit again.")
