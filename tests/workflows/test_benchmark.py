@@ -223,6 +223,8 @@ def test_mistakes_are_named_before_anything_is_fitted(numbers, tmp_path, learner
 def test_a_table_counts_once_and_is_never_overwritten(numbers, tmp_path):
     with pytest.raises(fw.FoldwiseError, match="would count as two data sets"):
         fw.benchmark([numbers(), numbers()], "baseline", target="y", **QUICK)
+    with pytest.raises(fw.FoldwiseError, match="Give those options to Task"):
+        fw.benchmark(fw.Task(numbers(), "y"), "baseline", group="a", **QUICK)
     fw.benchmark(numbers(), "baseline", target="y", out=tmp_path, **QUICK)
     numbers().to_csv(tmp_path / "scores.csv", index=False)
     with pytest.raises(fw.FoldwiseError, match="would be overwritten"):

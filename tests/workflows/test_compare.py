@@ -73,7 +73,7 @@ def test_demsars_pair_and_control():
         WIDE.set_index("dataset").rename_axis(None),
         WIDE.drop(columns="dataset"),
         WIDE.drop(columns="dataset").to_numpy(),
-        WIDE.rename(columns={"dataset": "Name"}).assign(Mean=0.5, rows=100),
+        WIDE.rename(columns={"dataset": "Name"}).assign(Mean=0.5, rows=100, c45_std=0.01, remark="checked"),
         pd.concat([WIDE, pd.DataFrame([["Average rank", *RANKS]], columns=WIDE.columns)]),
         WIDE.set_index("dataset").map("{} ± 0.01".format),
         LONG,
@@ -113,6 +113,15 @@ def test_folds_of_one_data_set_get_the_corrected_t():
         fw.compare(table.melt("fold", var_name="learner").sample(frac=1, random_state=0), **UP),
     ):
         assert same.comparisons[0].p_value == pytest.approx(pair.p_value)
+
+
+def test_a_marginal_result_from_many_repeats_is_doubted():
+    table = folds(100, lead=0).assign(repeat=np.arange(100) // 10, fold=np.arange(100) % 10)
+    gaps = table.a - table.b
+    for t, doubted in (2.1, True), (3, False):
+        lead = t * np.sqrt((1 / 100 + 1 / 9) * gaps.var()) - gaps.mean()
+        verdict = fw.compare(table.assign(a=table.a + lead), **UP)
+        assert verdict.comparisons[0].different and ("weak evidence" in " ".join(verdict.notes)) == doubted
 
 
 def test_five_by_two_pairs_the_folds_of_a_repeat_in_any_order():
@@ -169,6 +178,7 @@ def test_errors_in_unlike_units_are_compared_as_shares():
         (WIDE[:1], UP, "one score for each learner"),
         (WIDE[:0], UP, "no rows"),
         (WIDE[["dataset", "C4.5"]], UP, "needs two learners"),
+        (WIDE.assign(part=[3, 7] * 7), UP, "unlike the scores"),
         (folds(30), UP, "--test-share"),
         (folds(), UP | {"test_share": 2}, "--test-share"),
         (folds(), UP | {"test": "5x2cv"}, "five repeats of two folds"),
@@ -201,6 +211,8 @@ def test_probabilities_on_one_test_set_get_delong():
     assert found.effect.value == pytest.approx(roc_auc_score(y, a) - roc_auc_score(y, b))
     assert found.statistic == pytest.approx(gap.mean() / np.sqrt(variance))
     assert found.p_value == pytest.approx(2 * stats.norm.sf(found.statistic))
+    margins = fw.compare({"a": 40 * a - 7, "b": b}, target=y).comparisons[0].outcome
+    assert margins.statistic == pytest.approx(found.statistic)
 
 
 def test_a_perfect_order_of_four_rows_proves_nothing():

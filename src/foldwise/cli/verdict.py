@@ -5,7 +5,7 @@ import math
 from foldwise.cli.printing import number, print_table, say
 from foldwise.evaluation.comparison.exports import Grid, grid_of
 from foldwise.evaluation.comparison.pairs import Pair
-from foldwise.evaluation.comparison.sentences import equivalence
+from foldwise.evaluation.comparison.sentences import equivalence, is_decided
 from foldwise.evaluation.comparison.verdict import Verdict
 from foldwise.stats.outcome import Effect, Outcome
 
@@ -64,12 +64,15 @@ def _print_pairs(verdict: Verdict) -> None:
     say(f"Pairs. Every p-value allows for there being {len(pairs)}.{critical}")
     header = ["first", "second", first.outcome.effect.name, first.outcome.symbol]
     header += [*(f"p, {test}" for test in first.adjusted), "different"]
-    header += ["better", "equivalent", "worse"] * bool(first.posterior)
+    if first.posterior:
+        header += ["better", f"within {first.posterior.rope:g}", "worse"]
+        say(f"The last three columns are the chances by the {first.posterior.test}.")
     print_table(header, map(_pair_row, pairs[:_MOST_PAIRS]), range(3, len(header)))
     if len(pairs) > _MOST_PAIRS:
         say(f"  and {len(pairs) - _MOST_PAIRS:,} more, which --json and --out give.")
-    if first.posterior:
-        say(equivalence(first))
+    for pair in pairs[:_MOST_PAIRS]:
+        if pair.posterior and is_decided(pair.posterior):
+            say(equivalence(pair))
 
 
 def _pair_row(pair: Pair) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from foldwise.data.findings import listed
 from foldwise.data.writing import refuse_overwrite
 from foldwise.errors import FoldwiseError, suggest
+from foldwise.evaluation.comparison.sentences import joined
 from foldwise.model.folder import open_run
 from foldwise.trials.workers import Workers, dismiss_workers
 from foldwise.workflows.experiment.arena import open_arenas
@@ -99,13 +100,15 @@ def _result(contest: Contest) -> TableResult:
 
 def _notes(contests: Sequence[Contest]) -> Iterator[str]:
     """What the users' estimators were given, and what any learner warned of."""
+    prepared: dict[tuple[str, ...], list[str]] = {}
     for name in contests[0].field.methods:
         own = {c.arena: method for c in contests if isinstance(method := c.field.methods[name], Own)}
-        prepared = [arena.name for arena, method in own.items() if method.frame is None]
-        if prepared:
-            where = f" on {listed(prepared)}" if len(prepared) < len(contests) else ""
-            yield f"{name} was given imputed, encoded and standardised features{where}."
+        if tables := tuple(arena.name for arena, method in own.items() if method.frame is None):
+            prepared.setdefault(tables, []).append(name)
         if unweighted := [a.name for a, m in own.items() if a.problem.weighted and not m.weight_option]:
             yield f"{name} takes no sample_weight, so it was fitted without weights on {listed(unweighted)}."
         if warnings := [trial.warning for c in contests for trial in c.trials(name) if trial.warning]:
             yield f"{name} warned in {len(warnings):,} of its fits, first with {warnings[0]}"
+    for tables, names in prepared.items():
+        where = f" on {listed(tables)}" if len(tables) < len(contests) else ""
+        yield f"The features for {joined(names)} were imputed, encoded and standardised in each fold{where}."

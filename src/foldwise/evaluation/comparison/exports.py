@@ -149,9 +149,9 @@ def _marked(grid: Grid, escape: Callable[[str], str], bold: str) -> list[list[st
 
 def _cell(value: Any) -> str:
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return "yes" if value else "not shown"
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.4g}"
+        return "" if math.isnan(value) else f"{value:#.4g}".rstrip(".")
     return str(value)
 
 

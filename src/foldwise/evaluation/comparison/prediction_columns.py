@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.data.inference import infer
 from foldwise.data.reading import Reading, open_table
 from foldwise.data.roles import Roles
 from foldwise.data.table import Table
@@ -19,6 +20,7 @@ from foldwise.evaluation.comparison.verdict import Verdict
 from foldwise.evaluation.rows import ScoredRows
 from foldwise.evaluation.sources import read_predicted, with_arrays
 from foldwise.metrics.given import answered, only_labels, read_probabilities
+from foldwise.metrics.ranking import Ranked
 from foldwise.metrics.registry import find_measure, names_for
 
 ROLES = ("group", "time", "weight")
@@ -33,9 +35,15 @@ def judge_predictions(
     task = about["task"] or ("classification" if layout.metric in names_for("classification") else None)
     target = learn_target(table, str(named["target"]), task, about["positive"])[0]
     rows = ScoredRows.of(table, target, Roles(*(named[role] for role in ROLES)))
+    binary = target.positive is not None
+    ranked = binary and isinstance(find_measure(layout.metric or "auc", target.task, 2).formula, Ranked)
     values = {}
     for name, own in columns.items():
-        target, values[name] = _read(rows.table, name, own, target)
+        if ranked and (order := _order_only(rows.table, own, target)) is not None:
+            values[name] = order
+            notes.append(f"{name!r} holds no probabilities, so higher values are taken as likelier positive.")
+        else:
+            target, values[name] = _read(rows.table, name, own, target)
     given = np.logical_and.reduce([answered(each) for each in values.values()])
     rows = replace(rows, target=target).without(
         ~given, "missing_prediction", "a prediction is missing", "No learner is scored on them."
@@ -76,6 +84,23 @@ def _columns(
     if len(chosen) < 2:
         raise FoldwiseError(f"{table.name} needs a column of predictions for each of two or more learners.")
     return table, named, {name: blocks[name] for name in chosen}
+
+
+def _order_only(table: Table, columns: list[str], target: Target) -> Floats | None:
+    """A margin or a measurement is neither a label nor a probability, but its order gives an area."""
+    from scipy.stats import rankdata
+
+    found = infer(table, columns[0])
+    if (
+        len(columns) > 1
+        or found.column.kind != "number"
+        or not (target.encode(table, columns[0]) == -1).any()
+    ):
+        return None
+    if not ((found.values < 0) | (found.values > 1)).any():
+        return None
+    places = rankdata(found.values, nan_policy="omit") / (len(table) + 1)
+    return np.column_stack([1 - places, places] if target.positive else [places, 1 - places])
 
 
 def _read(table: Table, name: str, columns: list[str], target: Target) -> tuple[Target, Floats]:

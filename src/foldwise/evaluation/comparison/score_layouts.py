@@ -2,25 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
-from foldwise.arrays import Floats
-from foldwise.data.cells import as_text, is_text, matches, trimmed
 from foldwise.data.findings import listed
 from foldwise.data.inference import infer
-from foldwise.data.numbers import parse_numbers, shared_unit
 from foldwise.data.table import Table
 from foldwise.errors import FoldwiseError, suggest
+from foldwise.evaluation.comparison.score_cells import (
+    counts_rows,
+    has_numbers,
+    is_varying_text,
+    labels_in,
+    numbers_in,
+    refuse_numbered_labels,
+    without_spreads,
+)
 from foldwise.evaluation.comparison.score_sheet import Entry
 
 # The headers that give a column its part, without their case, spaces and punctuation.
 _HEADERS = {
     "dataset": r"(data|datasets?|table|task|problem|benchmark)(name|id)?",
     "learner": r"(learner|model|algorithm|algo|method|classifier|estimator|framework)s?(name|id)?",
-    "fold": r"(cv)?(fold|split|resample)(id|index|no|number)?",
+    "fold": r"(cv|outer|test|k)?(fold|split|resample)s?(id|idx|index|no|num|number)?|cv",
     "repeat": r"(repeat|repetition|rep|run|seed|iteration|trial)(id|index|no|number)?",
     "score": r"score|value|result",
     "metric": r"metric|measure",
@@ -35,8 +40,7 @@ _ABOUT_THE_DATA = r"id|index|no|n|size|(n|num)?(rows|samples|instances|features|
 _SPLIT = re.compile(
     r"((^|[\W_]+)(cv[\W_]*)?(fold|split|resample|run|seed|rep|repeat)[\W_]*\d+)+\W*$", re.IGNORECASE
 )
-# A score with its spread or its rank, as papers print them.
-_WITH_SPREAD = r"^\s*([-+]?[\d.,]+%?)\s*((±|\+/?-)\s*[\d.,]+%?|\(\s*±?\s*[\d.,]+%?\s*\))\s*$"
+_SPREAD_HEADER = re.compile(r"[\W_](std|stdev|stderr|sd|se|sem)\W*$|^(std|sd)[\W_]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,18 +67,18 @@ def read_entries(
     if not len(table):
         raise FoldwiseError(f"{table.name} has no rows of scores.")
     notes = [finding.message for finding in table.findings]
-    table = _without_spreads(table, notes)
+    table = without_spreads(table, notes)
     parts = _parts(table, layout)
     if layout.metric and "metric" in parts:
-        table = table.take(_chosen(_labels(table, parts["metric"]), [layout.metric], "metric", table))
+        table = table.take(_chosen(labels_in(table, parts["metric"]), [layout.metric], "metric", table))
     spare = [name for name in table.names if name not in parts.values()]
     if "learner" in parts:
         parts["score"] = parts.get("score") or _score_column(table, spare, layout, parts["learner"])
         if layout.learners:
-            table = table.take(_chosen(_labels(table, parts["learner"]), layout.learners, "learner", table))
+            table = table.take(_chosen(labels_in(table, parts["learner"]), layout.learners, "learner", table))
         spare = [name for name in spare if name != parts["score"]]
         unnamed = not parts.keys() & {"dataset", "fold", "repeat"}
-        others = [name for name in spare if _varying_text(table, name)]
+        others = [name for name in spare if is_varying_text(table, name)]
         if unnamed and len(others) == 1:
             parts["dataset"] = others[0]
         elif "dataset" not in parts and (unclear := others or spare * (unnamed and not layout.test_share)):
@@ -86,7 +90,7 @@ def read_entries(
     else:
         columns = _learner_columns(table, parts, spare, layout, notes)
     for part in {"dataset", "fold"} & parts.keys():
-        names = _labels(table, parts[part])
+        names = labels_in(table, parts[part])
         if summaries := sorted({name for name in names if _is(_SUMMARY, name)}):
             table = table.take([name not in summaries for name in names])
             notes.append(f"Rows that sum up the others are left out: {listed(summaries)}.")
@@ -98,7 +102,7 @@ def _entries(
     table: Table, parts: dict[str, str], columns: list[str], layout: Layout, up: list[bool], notes: list[str]
 ) -> list[Entry]:
     def labels(part: str, default: str = "") -> list[str]:
-        return _labels(table, parts[part]) if part in parts else [default] * len(table)
+        return labels_in(table, parts[part]) if part in parts else [default] * len(table)
 
     datasets, shares = labels("dataset", table.name), np.full(len(table), layout.test_share or np.nan)
     folds = labels("fold")
@@ -109,9 +113,9 @@ def _entries(
         datasets = [table.place(row) for row in range(len(table))]
         notes.append("Each row is taken to be a separate data set. If they are folds, give --test-share.")
     if {"train_rows", "test_rows"} <= parts.keys() and not layout.test_share:
-        train, test = (_numbers(table, parts[part], notes) for part in ("train_rows", "test_rows"))
+        train, test = (numbers_in(table, parts[part], notes) for part in ("train_rows", "test_rows"))
         shares = test / (train + test)
-    status = _labels(table, parts["status"], required=False) if "status" in parts else labels("status")
+    status = labels_in(table, parts["status"], required=False) if "status" in parts else labels("status")
     failed = [word.lower().startswith(("fail", "error", "timeout")) for word in status]
     rest = labels("repeat"), folds, labels("metric"), failed, shares.tolist()
     return [
@@ -120,7 +124,7 @@ def _entries(
         for cells in zip(
             datasets,
             labels("learner", column),
-            _numbers(table, column, notes).tolist(),
+            numbers_in(table, column, notes).tolist(),
             up,
             *rest,
             strict=True,
@@ -144,22 +148,13 @@ def _parts(table: Table, layout: Layout) -> dict[str, str]:
 
 def _finest(table: Table, part: str, names: list[str]) -> str:
     """Of columns such as "task" and "dataset", the one that tells apart all that the others do."""
-    labels = {name: _labels(table, name, required=False) for name in names}
+    labels = {name: labels_in(table, name, required=False) for name in names}
     finest = max(names, key=lambda name: len(set(labels[name])))
     if len(set(labels[finest])) < len(set(zip(*labels.values(), strict=True))):
         raise FoldwiseError(
             f"{listed(names)} in {table.name} could each be the {part}. Choose with --{part}."
         )
     return finest
-
-
-def _without_spreads(table: Table, notes: list[str]) -> Table:
-    texts = {name: cells for name in table.names if is_text(cells := table.cells(name))}
-    found = {name: cells for name, cells in texts.items() if matches(cells, _WITH_SPREAD).any()}
-    if found:
-        notes.append(f"Only the first number of each cell is read in {listed(found)}.")
-    bare = {name: pc.replace_substring_regex(cells, _WITH_SPREAD, r"\1") for name, cells in found.items()}
-    return replace(table, columns=table.columns | bare)
 
 
 def _mistaken(table: Table, part: str, name: str) -> bool:
@@ -171,7 +166,8 @@ def _mistaken(table: Table, part: str, name: str) -> bool:
 
 def likely_learners(names: Sequence[str], notes: list[str]) -> list[str]:
     """The columns whose headers do not mark them as summaries, or as facts about the data."""
-    if others := [name for name in names if _is(_SUMMARY, name) or _is(_ABOUT_THE_DATA, name)]:
+    others = [n for n in names if _is(_SUMMARY, n) or _is(_ABOUT_THE_DATA, n) or _SPREAD_HEADER.search(n)]
+    if others:
         notes.append(f"Not taken for learners: {listed(others)}. To compare such a column, use --learners.")
     return [name for name in names if name not in others]
 
@@ -181,31 +177,33 @@ def _learner_columns(
 ) -> list[str]:
     chosen = table.find_all(layout.learners) if layout.learners else None
     if "dataset" not in parts and spare and spare[0] not in (chosen or ()):
-        if not _has_numbers(table, spare[0]):
+        if not has_numbers(table, spare[0]):
             parts["dataset"] = spare.pop(0)
-        elif not parts.keys() & {"fold", "repeat"} and _counts_rows(table, spare[0]):
+        elif not parts.keys() & {"fold", "repeat"} and counts_rows(table, spare[0]):
             notes.append(f"{spare.pop(0)!r} only counts the rows, so it is not taken for a learner.")
     if chosen:
         return chosen
     columns = likely_learners(spare, notes)
-    for name in columns:
-        if not _has_numbers(table, name):
+    if worded := [name for name in columns if not has_numbers(table, name)]:
+        # Where each row already has a label of its own, more text cannot be naming learners.
+        keys = [
+            labels_in(table, parts[part], False) for part in ("dataset", "fold", "repeat") if part in parts
+        ]
+        if len(set(zip(*keys, strict=True))) < len(table) or len(columns) - len(worded) < 2:
             raise FoldwiseError(
-                f"{name!r} in {table.name} holds {listed(_labels(table, name, required=False)[:2])}, "
-                "not scores. If it names the learners, give it to --learner, or else choose with --learners."
+                f"{worded[0]!r} in {table.name} holds {labels_in(table, worded[0], False)[0]!r}, not scores. "
+                "If it names the learners, give it to --learner, or else choose with --learners."
             )
+        notes.append(f"Left out, since they hold text and no scores: {listed(worded)}.")
+        columns = [name for name in columns if name not in worded]
+    refuse_numbered_labels(table, columns)
     return columns
-
-
-def _counts_rows(table: Table, name: str) -> bool:
-    values = infer(table, name, "number").values
-    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _score_column(table: Table, spare: list[str], layout: Layout, learner: str) -> str:
     if layout.metric and table.has(layout.metric):
         return table.find(layout.metric)
-    numeric = [name for name in spare if _has_numbers(table, name)]
+    numeric = [name for name in spare if has_numbers(table, name)]
     if len(numeric) != 1:
         raise FoldwiseError(
             f"{table.name} names its learners in {learner!r}, so one column must hold the scores, and it has "
@@ -216,6 +214,8 @@ def _score_column(table: Table, spare: list[str], layout: Layout, learner: str) 
 
 
 def _directions(table: Table, parts: dict[str, str], given: bool | None) -> list[bool]:
+    if given not in (None, True, False):
+        raise FoldwiseError(f"higher_is_better is True or False, not {given!r}.")
     if "higher_is_better" not in parts:
         if given is None:
             raise FoldwiseError(
@@ -237,32 +237,6 @@ def _chosen(labels: list[str], wanted: Sequence[str], what: str, table: Table) -
         if name not in labels:
             raise FoldwiseError(f"{table.name} has no {what} {name!r}. {suggest(name, labels)}")
     return [label in wanted for label in labels]
-
-
-def _labels(table: Table, name: str, required: bool = True) -> list[str]:
-    labels = [cell or "" for cell in trimmed(as_text(table.cells(name))).to_pylist()]
-    if required and "" in labels:
-        raise FoldwiseError(
-            f"{name!r} is blank at {table.place(labels.index(''))} of {table.name}. Fill it in."
-        )
-    return labels
-
-
-def _numbers(table: Table, name: str, notes: list[str]) -> Floats:
-    found = infer(table, name, "number")
-    notes += [finding.message for finding in found.findings]
-    return found.values
-
-
-def _has_numbers(table: Table, name: str) -> bool:
-    """Whether most of a column's different cells are numbers. A learner may have "failed" many times."""
-    cells = as_text(table.cells(name)).unique()
-    strays = parse_numbers(cells, shared_unit(cells)).strays
-    return bool(2 * strays.sum() <= len(cells))
-
-
-def _varying_text(table: Table, name: str) -> bool:
-    return not _has_numbers(table, name) and len(set(_labels(table, name, required=False))) > 1
 
 
 def _is(pattern: str, text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from foldwise.evaluation.comparison.pairs import SIMULTANEOUS, Pair
+from foldwise.stats.bayesian_t import Posterior
 from foldwise.stats.outcome import Outcome
 
 NOT_EQUAL = "This does not show that they perform equally."
@@ -51,6 +52,10 @@ def effect_words(found: Outcome) -> str:
     return f"{effect.name} {effect.value:.3g}, {100 * (1 - found.alpha):.6g}% interval {ends}"
 
 
+def is_decided(found: Posterior) -> bool:
+    return max(found.better, found.equivalent, found.worse) >= _SURE
+
+
 def equivalence(pair: Pair) -> str:
     """The answer to "are they practically the same?"."""
     found = pair.posterior
@@ -61,7 +66,7 @@ def equivalence(pair: Pair) -> str:
         f"{pair.second} is better than {pair.first} by more than {found.rope:g}": found.worse,
     }
     claim = max(claims, key=claims.__getitem__)
-    if claims[claim] >= _SURE:
+    if is_decided(found):
         return f"With probability {min(claims[claim], 0.999):.3f}, {claim} ({found.test})."
     return (
         f"Whether {pair.first} and {pair.second} are within {found.rope:g} of each other is undecided "

@@ -18,6 +18,7 @@ from foldwise.stats.paired_t import paired_t
 
 # More numbered folds than this are likelier to be repeats of a smaller cross-validation.
 _MOST_PLAIN_FOLDS = 10
+_MANY_REPEATS = 1.5
 ONE_TABLE = "The verdict is about this data set alone, and says nothing of others."
 
 
@@ -59,6 +60,12 @@ def within_table(sheet: ScoreSheet, question: Question) -> Verdict:
             "The plain t-test ignores that training sets overlap, and finds false differences too often."
         )
     pairs = judge_pairs(scores.learners, finishers(scores), tests, deciding, question, posterior)
+    marginal = any(pair.different and pair.p_value > alpha / 2 for pair in pairs)
+    if marginal and deciding == "corrected-t" and len(merits) * share > _MANY_REPEATS:
+        notes.append(
+            "Over many repeats, with an unstable learner, this test errs up to twice as often as alpha. "
+            f"Take a p-value above {alpha / 2:g} as weak evidence."
+        )
     notes = [*sheet.notes, *notes, ONE_TABLE]
     return Verdict(scores, question, setting, "splits", reason, pairs, rank_rows(scores.merits), tuple(notes))
 

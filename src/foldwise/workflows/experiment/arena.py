@@ -98,13 +98,14 @@ def _open(listed: Listed, number: int, seed: int) -> Arena:
     try:
         if not isinstance(listed.source, Task) and "target" not in options:
             raise FoldwiseError("say which column to predict, with --target.")
-        # A Task has settled its own columns, so options meant for the other tables pass it by.
-        task = listed.source
-        if not isinstance(task, Task):
-            task = make_task(task, options.pop("target"), options)
+        # A Task has its own target, and may stand beside tables that need the option.
+        target = options.pop("target", None)
+        task = make_task(listed.source, None if isinstance(listed.source, Task) else target, options)
         settings.setdefault("cv", FOLDS if task.fold_labels is None else None)
         plan = Plan(**settings, seed=seed)
         loss, checked = plan.measure(task).inner, audit(task, seed)
+        if not checked.task.schema.columns:
+            raise FoldwiseError("every column is constant or an identifier. Leave the table out.")
         structure = structure_of(checked.task, checked.together)
         folds = _scored_apart(draw_folds(checked.task, structure, plan.cv, seed))
     except FoldwiseError as error:

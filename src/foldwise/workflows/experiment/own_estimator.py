@@ -62,8 +62,10 @@ class Estimator:
         from sklearn.pipeline import Pipeline
 
         parts = self.parts
-        if self.inputs or not any(isinstance(part, Pipeline) for part in parts):
+        if self.inputs:
             return self.inputs == "table"
+        if not any(isinstance(part, Pipeline) for part in parts):
+            return type(self.example).__module__ == "foldwise.estimators"
         kinds = [type(part) for part in parts if hasattr(part, "transform")]
         if any(
             not kind.__module__.startswith("sklearn.") or kind.__name__.endswith(_READ_COLUMNS)

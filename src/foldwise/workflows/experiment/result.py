@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from foldwise import archive
 from foldwise.charts.style import Columns, records
+from foldwise.data.findings import counted
 from foldwise.data.writing import write_chunks
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.evaluation.comparison.design import judge_scores
@@ -165,7 +166,8 @@ class Benchmark(Tabular):
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""
-        return f"Benchmark({len(self.learners)} learners on {len(self.tables)} tables{failed})"
+        learners, tables = counted(len(self.learners), "learner"), counted(len(self.tables), "table")
+        return f"Benchmark({learners} on {tables}{failed})"
 
 
 def files_in(folder: Path) -> list[Path]:

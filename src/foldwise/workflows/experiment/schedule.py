@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foldwise.data.findings import counted
+from foldwise.kernels import compile_kernels
 from foldwise.trials.ledger import Ledger
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Done, Job, Workers
@@ -96,6 +97,8 @@ def run_contests(contests: Sequence[Contest], workers: Workers, progress: Progre
     whole = sum(len(set(c.ledgers.values())) * len(c.arena.problem.folds) for c in contests)
     progress.expect(count, whole - count)
     _announce_nesting(queue, workers, progress)
+    if queue and contests[0].time_limit < math.inf:
+        compile_kernels()  # or the first fits on a new machine would be stopped for it
     ended: list[Done] = []
     while queue or workers.running or ended:
         try:
