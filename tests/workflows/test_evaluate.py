@@ -189,3 +189,12 @@ def test_rows_of_one_class_are_scored_as_far_as_they_can_be(model):
 def test_a_mistake_is_explained(given, says):
     with pytest.raises(FoldwiseError, match=says):
         fw.evaluate(**given)
+
+
+def test_one_period_of_new_rows_gets_an_interval_for_that_period():
+    rng = np.random.default_rng(0)
+    y, group = rng.normal(size=300), np.arange(300) // 5
+    predicted = y + 0.3 * rng.normal(size=300)
+    card = fw.evaluate(target=y, predicted=predicted, group=group, time=np.full(300, 2024))
+    assert card.estimate == fw.evaluate(target=y, predicted=predicted, group=group).estimate
+    assert [finding.code for finding in card.findings] == ["few_moments"]

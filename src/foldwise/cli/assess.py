@@ -110,7 +110,8 @@ def assess(
 def _print_assessment(found: "Assessment", out: Path | None) -> None:
     better = "higher" if found.higher_is_better else "lower"
     say(f"Assessing the {found.task} of {found.target!r} by {found.metric} ({better} is better)", "bold")
-    say(f"Folds: {found.resampling}. Low and high are the ends of 95% intervals.")
+    folds = f"Folds: {found.resampling}. " if found.resampling else ""
+    say(f"{folds}Low and high are the ends of 95% intervals.")
     if found.findings:
         say()
         print_findings(found.findings)

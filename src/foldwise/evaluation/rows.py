@@ -16,7 +16,18 @@ from foldwise.metrics.estimate import estimate
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.subgroups import Levels
-from foldwise.stats.units import Units
+from foldwise.stats.units import FEWEST_BLOCKS, Units
+
+
+def few_moments(column: str, times: Floats) -> list[Finding]:
+    """A finding if these times make too few blocks to bound anything, so that intervals leave time out."""
+    if (count := len(np.unique(times))) >= FEWEST_BLOCKS:
+        return []
+    message = (
+        f"The scored rows have only {counted(count, 'value')} of {column!r}, so the intervals hold for that "
+        "period alone, and do not allow for change over time."
+    )
+    return [Finding("few_moments", (column,), message, {"count": count}, "Score a longer period for that.")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +83,17 @@ class ScoredRows:
         rows, ways = len(self.y), []
         if self.roles.group:
             ways.append(Units.of(rows, groups=group_codes(self.table, self.roles.group)))
-        if self.roles.time:
+        if self.roles.time and not self.too_brief():
             ways.append(Units.of(rows, times=time_values(self.table, self.roles.time)))
         if len(ways) < 2:
             return ways[0] if ways else Units.of(rows)
         found = [estimate(measure, predictions, units) for units in ways]
         return ways[int(np.argmax([each.high - each.low for each in found]))]
+
+    def too_brief(self) -> list[Finding]:
+        return (
+            few_moments(self.roles.time, time_values(self.table, self.roles.time)) if self.roles.time else []
+        )
 
     def levels(self, column: str) -> Levels:
         """The subgroups that a column makes."""

@@ -116,7 +116,7 @@ def assess_task(
     structure = structure_of(checked.task, checked.together)
     folds = _outer_folds(task, structure, plan)
     problem = Problem.of(checked.task, structure, folds, measure.inner, plan.seed)
-    scoring = Scoring(problem, measure, task.target.positive, plan.parsed_costs)
+    scoring = Scoring(problem, measure, task.target.positive, plan.parsed_costs, task.roles.time)
     some = _enough_folds(folds, structure) if plan.cv is None and not task.roles.folds else folds
     deadline = started + (1 - _RESERVE) * plan.seconds
     bench = Bench(replace(scoring, problem=replace(problem, folds=some)), workers, deadline)
@@ -143,13 +143,14 @@ def assess_task(
         answers, unanswered, interrupted = _answer({name: ways[name] for name in questions}, bench, display)
     if not answers and not interrupted:
         raise FoldwiseError(f"no answer to {questions[0]!r}: {unanswered[questions[0]]}")
+    on_folds = questions != ["individual"]
     return Assessment(
         target=task.target.name,
         task=task.target.task,
         metric=measure.name,
         higher_is_better=measure.higher_is_better,
-        resampling=some.description,
-        findings=checked.findings,
+        resampling=some.description if on_folds else None,
+        findings=(*checked.findings, *(scoring.too_brief(folds.scored) if on_folds else ())),
         unanswered=unanswered,
         interrupted=interrupted,
         seconds=round(time.time() - started, 2),

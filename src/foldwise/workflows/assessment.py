@@ -29,7 +29,7 @@ class Assessment(Tabular):
     task: str
     metric: str
     higher_is_better: bool
-    resampling: str
+    resampling: str | None
     findings: tuple[Finding, ...]
     unanswered: dict[str, str]
     interrupted: bool

@@ -186,7 +186,7 @@ def _evidence(
                 Finding("baseline_unread", (rows.roles.baseline,), f"No comparison: {error}", {}, "")
             )
     by = {name: rows.levels(name) for name in columns["subgroup"]}
-    units = rows.units(measure, ours)
+    units, rows = rows.units(measure, ours), rows.noting(*rows.too_brief())
     return Evidence(
         rows.target, ours, units, threshold=threshold, costs=costs, rival=rival, by=by, findings=rows.findings
     )

@@ -98,7 +98,8 @@ def individual(bench: Bench, task: Task, plan: Plan, keep: bool) -> tuple[Indivi
         for kind, own in _personal(scoring, people, population, earlier, [ALONE, ADJUSTED]).items()
     }
     models |= {KNOWN: known, UNSEEN: unseen.take(np.argsort(np.concatenate(parts)))}
-    answer = Individual.of(scoring, later, models, people.notes())
+    notes = [*people.notes(), *(finding.message for finding in scoring.too_brief(later))]
+    answer = Individual.of(scoring, later, models, notes)
     if not keep:
         return answer, None
     everyone = np.arange(len(task))
@@ -133,7 +134,7 @@ def _as_one_model(
         estimate=answer.estimate,
         baseline=answer.scores[BLIND],
         advantage=scoring.estimate(later, held, scoring.blind(held)),
-        findings=(*inherited, *_findings(answer, population, people.column.name)),
+        findings=(*inherited, *scoring.too_brief(later), *_findings(answer, population, people.column.name)),
     )
     X = np.column_stack([task.X, np.where(people.of_row < 0, np.nan, people.of_row)])
     schema, folds = (

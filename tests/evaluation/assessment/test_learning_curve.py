@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,11 @@ def test_a_deep_tree_overfits_and_capacity_shows_where(assess, tree, alone):
     assert (curve.verdict, found.diagnosis.verdict) == ("overfits", "overfitting")
     assert curve.reading[0] == "It overfits past depth = 4." and "At 1 it underfits" in curve.reading[1]
     assert list(curve.training) == sorted(curve.training, reverse=True) and curve.training[-1] < 0.1
+
+
+def test_a_step_that_fits_worse_everywhere_is_not_called_overfitting(assess, tree):
+    broken = replace(tree(), capacity=("depth", (2, 4, 1)))
+    assert assess(wave(300, 0.2), ask="capacity", learners=[broken], cv=2).capacity.verdict == "unclear"
 
 
 def test_a_line_underfits_a_wave_and_suits_a_plane(assess):

@@ -63,7 +63,7 @@ def _parts(problem: Problem, y: Floats, values: Floats, rivals: Sequence[Floats]
     if noise is None:
         floor, best = _floor_and_best(problem, loss, y, rivals, rest)
         parts["bias"] = _between(_mean(problem, rest - best), _mean(problem, rest - floor))
-        parts["noise"] = _between(_mean(problem, floor), _mean(problem, best))
+        parts["noise"] = _between(_mean(problem, floor), _mean(problem, best), parts[SYSTEMATIC])
     return parts
 
 
@@ -76,8 +76,8 @@ def _floor_and_best(
     return loss(memory), min((*map(loss, rivals), *more), key=lambda terms: np.mean(terms @ weights))
 
 
-def _between(floor: Estimate, ceiling: Estimate) -> Estimate:
-    return _not_negative(Estimate("loss", math.nan, floor.low, ceiling.high))
+def _between(floor: Estimate, *ceilings: Estimate) -> Estimate:
+    return _not_negative(Estimate("loss", math.nan, floor.low, min(each.high for each in ceilings)))
 
 
 def _not_negative(part: Estimate) -> Estimate:

@@ -56,7 +56,13 @@ class LearningCurve(Answer):
         best = min(steps, key=lambda step: np.nan_to_num(scoring.measure.loss(points[step].held), nan=np.inf))
         gains = {step: scoring.estimate(rows, points[best].held, points[step].held) for step in steps}
         good = [step for step in steps if not scoring.is_clear(gains[step], points[step].held)]
-        if steps[-1] not in good:
+        closer = scoring.measure.loss(points[steps[-1]].training) <= scoring.measure.loss(
+            points[best].training
+        )
+        if steps[-1] not in good and not closer:
+            verdict = "unclear"
+            words = f"It does worse past {axis} = {figure(good[-1])}, but on its training rows too."
+        elif steps[-1] not in good:
             verdict, words = "overfits", f"It overfits past {axis} = {figure(good[-1])}."
         elif steps[0] in good:
             verdict, words = "flat", f"No step of {axis} does clearly better than the first."
@@ -66,8 +72,8 @@ class LearningCurve(Answer):
         else:
             verdict, words = "levelled_off", f"It levels off from {axis} = {figure(good[0])}."
         reading = [
-            f"At {figure(step)} it {fault}, and is worse than at {figure(best)} by {in_words(gains[step])}."
-            for step, fault in ((steps[0], "underfits"), (steps[-1], "overfits"))
+            f"At {figure(step)} it {fault}is worse than at {figure(best)} by {in_words(gains[step])}."
+            for step, fault in ((steps[0], "underfits, and "), (steps[-1], "overfits, and " * closer))
             if step not in good
         ]
         reading.append("The best point is picked on these held-out rows, so its score runs a little lucky.")

@@ -7,14 +7,15 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.combine.threshold import Rule, choose_rule, goal_of
+from foldwise.data.findings import Finding
 from foldwise.evaluation.blind import blind_constant, blind_predictions
 from foldwise.evaluation.corrected import Scored, corrected_estimate
+from foldwise.evaluation.rows import few_moments
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.estimate import Estimate
 from foldwise.metrics.inner import probabilities
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
-from foldwise.stats.units import FEWEST_BLOCKS
 from foldwise.trials.problem import Problem
 
 # A difference under this share of the error that remains is not worth acting on, however sure it is.
@@ -23,12 +24,13 @@ _WORTHWHILE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """A problem with the measure that it is judged by."""
+    """A problem with the measure that it is judged by. `time` names its column of times."""
 
     problem: Problem
     measure: Measure
     positive: int | None = None
     costs: Costs | None = None
+    time: str | None = None
 
     def values(self, scores: Floats) -> Floats:
         """Raw scores as probabilities or numbers."""
@@ -52,11 +54,13 @@ class Scoring:
     def estimate(self, rows: Ints, ours: Predictions, rival: Predictions | None = None) -> Estimate:
         """The score with its 95% interval or, given a `rival` on the same rows, the advantage over it."""
         problem, structure = self.problem, self.problem.structure
-        moments = FEWEST_BLOCKS if structure.times is None else len(np.unique(structure.times[rows]))
-        if structure.grouped and moments < FEWEST_BLOCKS:
-            # So few moments bound nothing, so the interval is over groups, for the period that was scored.
+        if self.too_brief(rows):
             problem = replace(problem, structure=replace(structure, times=None))
         return corrected_estimate(problem, self.measure, Scored(ours, rows, np.full(len(rows), -1)), rival)
+
+    def too_brief(self, rows: Ints) -> list[Finding]:
+        times = self.problem.structure.times
+        return [] if times is None else few_moments(str(self.time), times[rows])
 
     def has_skill(self, rows: Ints, held: Predictions) -> bool:
         """Recall and precision can be won without the features, so their stand-ins are the judge."""
