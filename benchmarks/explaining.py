@@ -78,6 +78,11 @@ def sklearn_importance(case: Case) -> None:
     )
 
 
+def our_ale(case: Case) -> None:
+    """On an array, which is all that effector takes."""
+    fw.Explainer(case.model, case.X.to_numpy()).effects("ale", grid=BINS + 1)
+
+
 def pyale(case: Case) -> None:
     from PyALE import ale
 
@@ -137,7 +142,7 @@ JOBS = {
         ROWS,
         ROWS,
     ),
-    "ale": (lambda case: case.why.effects("ale", grid=BINS + 1), [pyale, effector_ale], ROWS, ROWS),
+    "ale": (our_ale, [pyale, effector_ale], ROWS, ROWS),
     "shap": (our_shap, [shap_package, woodelf], ROWS, 20),
     "lime": (our_lime, [lime_package], 10, 10),
     "lime-one-row": (our_lime, [lime_package], 1, 1),
@@ -188,7 +193,7 @@ def read(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tables", default="phoneme,compactiv,caravan")
+    parser.add_argument("--tables", default="phoneme,caravan")
     parser.add_argument("--models", default="lightgbm,function,blend")
     parser.add_argument("--jobs", default=",".join(JOBS))
     parser.add_argument("--runs", type=Path, default=Path("foldwise-runs"), help="where the blends are kept")

@@ -74,7 +74,7 @@ def test_one_row_adds_up_to_what_predict_gives_and_shares_its_top_reason(run):
     assert found["shap"]["base"] + sum(parts.values()) == pytest.approx(float(line["p_No"]))
     assert line["reason_1"].startswith(max(parts, key=parts.get)) and "(+0." in line["reason_1"]
     words = ask(run, "explain", "new.csv", "--row", lines.index(line) + 1, "--method", "shap,lime")
-    assert "is predicted 'No'" in words and "raises it by" in words and "Fidelity" in words
+    assert "new.csv, is 'No'" in words and "raises it by" in words and "Fidelity" in words
 
 
 def test_a_mistake_is_one_sentence(run, command):

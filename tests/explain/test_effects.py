@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import partial_dependence
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPRegressor
@@ -55,8 +56,11 @@ def test_levels_and_missing_values_on_the_forms(mixed, boost):
     np.testing.assert_allclose(curves["b"].values[:, 0], model.predict(X.assign(b=np.nan)), atol=1e-12)
 
 
-@pytest.mark.parametrize("model", [LogisticRegression(), MLPRegressor(hidden_layer_sizes=(8, 5), max_iter=5)])
-def test_linear_models_and_networks_on_the_forms(model):
+@pytest.mark.parametrize(
+    "model",
+    [LogisticRegression(), MLPRegressor(hidden_layer_sizes=(8, 5), max_iter=5), RandomForestClassifier(5)],
+)
+def test_scikit_learns_models_on_the_forms(model):
     X = correlated(100)
     why = fw.Explainer(model.fit(X, X.a > X.c), X)
     ice = why.ice("b")

@@ -13,7 +13,7 @@ from foldwise.forms.linear import Linear
 from foldwise.forms.network import ACTIVATIONS, Network
 from foldwise.forms.variation import Variation, vary_plainly
 
-SEEDED = settings(derandomize=True, deadline=None, max_examples=12)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=20)
 
 
 def rows(rng, count, missing=True):
@@ -45,19 +45,18 @@ def assert_varies_as_it_predicts(form, rng, missing=True, tolerance=1e-12):
 
 
 @SEEDED
-@given(st.integers(0, 999), st.integers(2, 200), st.sampled_from([1, 3]))
-def test_a_boosted_forest_with_categories_and_missing_values(seed, leaves, classes):
+@given(st.integers(0, 999), st.integers(2, 200), st.sampled_from([1, 3]), st.booleans())
+def test_a_boosted_forest_with_categories_and_missing_values(seed, leaves, classes, detours):
     rng = np.random.default_rng(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vary_forest, "vary_plainly", None)
-        patch.setattr(vary_forest, "_cost", lambda *_: 0)
+        patch.setattr(vary_forest, "_too_deep", lambda *_: detours)
         assert_varies_as_it_predicts(boosted(rng, leaves, classes), rng)
 
 
-@pytest.mark.parametrize("cost", [0, np.inf])
-def test_deep_trees_with_several_outputs_on_either_path(cost, monkeypatch):
+@pytest.mark.parametrize("detours", [False, True])
+def test_deep_trees_with_several_outputs_on_either_path(detours, monkeypatch):
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(vary_forest, "_cost", lambda *_: cost)
+    monkeypatch.setattr(vary_forest, "_too_deep", lambda *_: detours)
     trees = ExtraTreesRegressor(3, random_state=0).fit(rows(rng, 300), rng.normal(size=(300, 2)))
     assert_varies_as_it_predicts(fw.convert(trees).form, rng)
 

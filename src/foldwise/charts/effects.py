@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from foldwise.arrays import Array, Bools, Floats
-from foldwise.charts.style import GREY, HEIGHT, PALETTE, chart_of, finish, series
+from foldwise.charts.style import HEIGHT, PALETTE, chart_of, finish, series
 
 if TYPE_CHECKING:
     import altair as alt
@@ -44,8 +44,8 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
     import altair as alt
 
     (axis,), (points, outputs) = curves.axes, curves.mean.shape
-    x, levels = _positions(axis), axis.kind == "category"
-    across, up = _channel(alt.X, "x", axis), alt.Y("y:Q", title=scale).scale(zero=False, padding=2 * _STRIP)
+    (x, across), levels = _along(axis), axis.kind == "category"
+    up = alt.Y("y:Q", title=scale).scale(zero=False, padding=2 * _STRIP)
     colours = series(list(curves.outputs)) if outputs > 1 else {"color": alt.value(PALETTE[0])}
     names = np.tile(np.array(curves.outputs, object), points)
     layers = []
@@ -64,71 +64,84 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
     if curves.outside.any():
         layers.append(dots.transform_filter("datum.outside").mark_point(size=55, fill="white", opacity=1))
         note += " Hollow points lie off the data."
-    cells, sides = _cells(axis, "x")
-    crowding = curves.density / (1 if levels else np.fmax(cells["x2"] - cells["x"], 1e-300))
-    shade = np.sqrt(crowding / (np.nanmax(crowding) or 1))
-    strip = chart_of(cells | {"shade": shade}).mark_rect(color="#333333")
-    bottom = {"y": alt.value(HEIGHT - _STRIP), "y2": alt.value(HEIGHT)}
-    layers.append(strip.encode(**sides, **bottom, opacity=alt.Opacity("shade:Q", scale=None)))
+    if not levels and None in axis.points and outputs == 1:
+        note += f" A missing value gives {curves.mean[axis.points.index(None), 0]:.4g}."
+    layers.append(_strip(x, curves.density).encode(x=across))
     return finish(layers, title, f"{note} The strip is darker where rows are denser.".strip())
 
 
 def surface_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.LayerChart":
-    """A shaded grid, crossed out where it leaves the data. Of several classes, it shows the liveliest."""
+    """A cell for each pair of points, crossed out off the data. Of several classes, it shows the liveliest."""
     import altair as alt
 
     output = int(np.ptp(curves.mean, axis=(0, 1)).argmax())
     scale += f" of {curves.outputs[output]}" * (len(curves.outputs) > 1)
     values, (first, second) = curves.mean[..., output], curves.axes
-    (across, x_sides), (up, y_sides) = _cells(first, "x"), _cells(second, "y")
     columns, rows = np.indices(values.shape).reshape(2, -1)
-    cells = {name: part[columns] for name, part in across.items()} | {
-        name: part[rows] for name, part in up.items()
-    }
-    shades = (
-        {"scheme": "blueorange", "domainMid": 0} if values.min() < 0 < values.max() else {"scheme": "blues"}
+    places = {"x": _labels(first)[columns], "y": _labels(second)[rows]}
+    cells = chart_of(places | {"value": values.ravel(), "outside": curves.outside.ravel()}).encode(
+        x=_in_order(alt.X, "x", first), y=_in_order(alt.Y, "y", second)
     )
+    signed = values.min() < 0 < values.max()
+    shades: dict[str, Any] = {"scheme": "blueorange", "domainMid": 0} if signed else {"scheme": "blues"}
     fill = alt.Fill("value:Q", title=scale).scale(**shades).legend(titleOrient="right", titleLimit=300)
-    tips = [alt.Tooltip("value:Q", title=scale, format=".4~g")]
     layers = [
-        chart_of(cells | {"value": values.ravel()})
-        .mark_rect()
-        .encode(**x_sides, **y_sides, fill=fill, tooltip=tips)
+        cells.mark_rect().encode(fill=fill, tooltip=[alt.Tooltip("value:Q", title=scale, format=".4~g")])
     ]
     if curves.outside.any():
-        columns, rows = np.nonzero(curves.outside)
-        crosses = chart_of({"x": _positions(first)[columns], "y": _positions(second)[rows]})
-        crosses = crosses.mark_point(shape="cross", angle=45, size=22, filled=True, color=GREY, opacity=1)
-        layers.append(crosses.encode(x=x_sides["x"], y=y_sides["y"]))
+        cross = {
+            "shape": "M-1,-1L1,1M-1,1L1,-1",
+            "size": 36,
+            "strokeWidth": 1,
+            "color": "black",
+            "opacity": 0.6,
+        }
+        layers.append(cells.transform_filter("datum.outside").mark_point(**cross))  # type: ignore[arg-type]
         note += " Crosses lie off the data."
     return finish(layers, title, note.strip())
 
 
-def _positions(axis: Axis) -> Array:
-    """Levels as text, and dates as milliseconds."""
-    if axis.kind == "category":
-        return np.array(["(missing)" if point is None else str(point) for point in axis.points], object)
-    return (axis.grid - np.datetime64(0, "s")) / np.timedelta64(1, "ms") if axis.kind == "date" else axis.grid
+def spelled(point: Any) -> str:
+    return "(missing)" if point is None else f"{point:.6g}" if isinstance(point, float) else str(point)
 
 
-def _channel(kind: Any, field: str, axis: Axis) -> Any:
-    if axis.kind == "category":
-        angle = -45 if field == "x" and sum(len(str(point)) + 2 for point in axis.points) > 55 else 0
-        return kind(f"{field}:N", title=axis.name).scale(domain=list(_positions(axis))).axis(labelAngle=angle)
-    if axis.kind == "date":
-        return kind(f"{field}:T", title=axis.name).scale(type="utc")
-    return kind(f"{field}:Q", title=axis.name).scale(zero=False, nice=False)
+def _labels(axis: Axis) -> Array:
+    return np.array(list(map(spelled, axis.points)), object)
 
 
-def _cells(axis: Axis, field: str) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The stretch of the axis that is nearest to each point, and the channels that draw it."""
+def _in_order(channel: Any, field: str, axis: Axis) -> Any:
+    labels = list(_labels(axis))
+    angle = -45 if field == "x" and sum(len(label) + 2 for label in labels) > 55 else 0
+    scale = {"domain": labels, "reverse": field == "y"}
+    return channel(f"{field}:N", title=axis.name).scale(**scale).axis(labelAngle=angle)
+
+
+def _along(axis: Axis) -> tuple[Array, Any]:
+    """The points as the chart takes them, with dates in milliseconds, and their channel."""
     import altair as alt
 
-    points, sides = _positions(axis), {field: _channel(alt.X if field == "x" else alt.Y, field, axis)}
     if axis.kind == "category":
-        return {field: points}, sides
-    known = np.unique(points[points == points]) if (points == points).any() else np.zeros(1)
-    steps = np.diff(known) if len(known) > 1 else np.ones(1)
-    edges = np.concatenate([known[:1] - steps[0] / 2, known[:-1] + steps / 2, known[-1:] + steps[-1] / 2])
-    at = np.searchsorted(known, points).clip(0, len(known) - 1)
-    return {field: edges[at] + 0 * points, f"{field}2": edges[at + 1]}, sides | {f"{field}2": f"{field}2:Q"}
+        return _labels(axis), _in_order(alt.X, "x", axis)
+    if axis.kind == "date":
+        moments = (axis.grid - np.datetime64(0, "s")) / np.timedelta64(1, "ms")
+        return moments, alt.X("x:T", title=axis.name).scale(type="utc")
+    return axis.grid, alt.X("x:Q", title=axis.name).scale(zero=False, nice=False)
+
+
+def _strip(x: Array, density: Floats) -> "alt.Chart":
+    """Each level's share of the rows, or the crowding of the stretch that is nearest to each point."""
+    import altair as alt
+
+    ends: dict[str, Array] = {"x": x}
+    if x.dtype != object:
+        order = np.argsort(x)[: np.count_nonzero(x == x)]
+        edges = np.concatenate([x[order[:1]], (x[order[:-1]] + x[order[1:]]) / 2, x[order[-1:]]])
+        ends, widths = {"x": edges[:-1], "x2": edges[1:]}, np.diff(edges)
+        density = np.divide(density[order], widths, out=np.zeros(len(order)), where=widths > 0)
+    strip = chart_of(ends | {"shade": np.sqrt(density / (density.max(initial=0) or 1))}).mark_rect(
+        color="#333333"
+    )
+    strip = strip.encode(
+        y=alt.value(HEIGHT - _STRIP), y2=alt.value(HEIGHT), opacity=alt.Opacity("shade:Q", scale=None)
+    )
+    return strip.encode(x2="x2:Q") if "x2" in ends else strip

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.charts.effects import spelled
 from foldwise.cli.printing import number, print_table, say
 from foldwise.data.findings import counted
 from foldwise.explain.anova import Anova
-from foldwise.explain.fields import MISSING
 from foldwise.explain.friedman_h import Interactions
 from foldwise.explain.lime import Lime
 from foldwise.explain.shapley import Shapley
@@ -24,10 +24,15 @@ def print_explained(explained: Explained) -> None:
     if row := explained.row:
         prediction = row["prediction"]
         shown = number(prediction) if len(row) == 3 else repr(prediction)
-        say(f"Row {row['row']:,} ({row['place']}) is predicted {shown}.", "bold")
+        place = (
+            row["place"]
+            if row["place"].startswith(f"row {row['row']} ")
+            else f"row {row['row']}, on {row['place']},"
+        )
+        say(f"The prediction for {place} is {shown}.", "bold")
     for at, (name, result) in enumerate(explained.results.items()):
-        for place, part in enumerate(result.values() if isinstance(result, dict) else [result]):
-            if at or place:
+        for nth, part in enumerate(result.values() if isinstance(result, dict) else [result]):
+            if at or nth:
                 say()
             _PRINTERS.get(name, _print_effect)(part)
 
@@ -60,7 +65,7 @@ def _print_effect(effect: Effect) -> None:
     if effect.axes[0].kind == "category" and len(effect.axes) == 1:
         places = [np.sort(np.argsort(-effect.density, kind="stable")[: _MOST_POINTS + 1])]
     heads = [
-        [_spelled(axis.points[at]) for at in some] for axis, some in zip(effect.axes, places, strict=True)
+        [spelled(axis.points[at]) for at in some] for axis, some in zip(effect.axes, places, strict=True)
     ]
     outside = effect.outside[np.ix_(*places)]
     if len(effect.axes) == 1:
@@ -80,10 +85,6 @@ def _print_effect(effect: Effect) -> None:
     _print_lines([corner, *heads[-1]], lines, list(range(1, len(heads[-1]) + 1)))
     if note := f"{effect.note} {'A ? marks a point off the data.' * bool(outside.any())}".strip():
         say(note)
-
-
-def _spelled(point: Any) -> str:
-    return MISSING if point is None else f"{point:.6g}" if isinstance(point, float) else str(point)
 
 
 def _print_shapley(found: Shapley) -> None:

@@ -33,11 +33,11 @@ class _Steps:
 
     @classmethod
     def of(cls, probe: Probe, field: Field, grid: Any) -> "_Steps":
-        edges, cells = grid_for(field, probe.X, grid, trim=0), probe.X[:, field.slot]
+        edges, cells = grid_for(field, probe.X, grid, trim=0), probe.X[:, field.slot].copy()
         if field.on_a_scale:
             edges = np.unique(edges[edges == edges]) if (edges == edges).any() else edges[:1]
             inside = (cells >= edges[0]) & (cells <= edges[-1]) & (len(edges) > 1)
-            steps = np.where(inside, (np.searchsorted(edges, cells) - 1).clip(0), -1)
+            steps = np.where(inside, edges[1:].searchsorted(cells), -1)
             return cls(field, edges, steps[None], cells)
         if isinstance(grid, Integral) and not field.ordered and len(edges) > 2:
             edges = edges[_by_likeness(probe, field, edges)]
@@ -47,7 +47,15 @@ class _Steps:
 
     def ends(self, line: int, upper: int, rows: slice) -> Floats:
         step = self.taken[line, rows]
-        return np.where(step < 0, self.cells[rows], self.edges[(step + upper).clip(0)])
+        return np.where(step < 0, self.cells[rows], self.edges[step + upper])
+
+    def mass(self, counts: Floats) -> Floats:
+        """That of `between`. For numbers it follows from the count and the sum of the cells in each step."""
+        if not self.field.on_a_scale or not counts.any():
+            return self.between.mass
+        sums = cell_sums(self.taken, counts.shape, self.cells[:, None])[:, 0]
+        upper = (sums - counts * self.edges[:-1]) / np.diff(self.edges)
+        return (np.append(counts - upper, 0) + np.append(0, upper)) / counts.sum()
 
     @property
     def between(self) -> Between:
@@ -75,9 +83,9 @@ def ale(probe: Probe, fields: Sequence[Field], grids: Sequence[Any]) -> list[Eff
     effects = []
     for axis, answer in zip(axes, probe.answers([[each] for each in fields], points, donors), strict=True):
         rises = (answer[1::2] - answer[::2]).reshape(-1, answer.shape[2])
-        means, _ = _mean_rises(axis.taken.reshape(1, -1), (max(len(axis.edges) - 1, 1),), rises)
+        means, counts = _mean_rises(axis.taken.reshape(1, -1), (max(len(axis.edges) - 1, 1),), rises)
         curve = _accumulated(means, 0)[: len(axis.edges)]
-        effects.append(effect_of("ale", probe, [axis.field], [axis.edges], curve - axis.between.mass @ curve))
+        effects.append(effect_of("ale", probe, [axis.field], [axis.edges], curve - axis.mass(counts) @ curve))
     return effects
 
 

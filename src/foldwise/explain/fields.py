@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
+from foldwise.charts.effects import spelled
 from foldwise.data.dates import MICROSECONDS_A_DAY
 from foldwise.data.findings import listed
 from foldwise.data.schema import Schema
@@ -15,7 +16,7 @@ from foldwise.data.table import match_names
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.model.effect import Axis
 
-MISSING, OTHER = "(missing)", "(other)"
+OTHER = "(other)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,7 @@ class Field:
         return cell
 
     def spelled(self, cell: float) -> str:
-        value = self.value(cell)
-        return MISSING if value is None else f"{value:.6g}" if self.kind == "number" else str(value)
+        return spelled(self.value(cell))
 
     def stated(self, cell: float) -> str:
         """`age = 31`. Text is kept only as hashes, so it goes by its name alone."""

@@ -29,11 +29,7 @@ def of_anything(model: Any, frame: Frame, X: Floats, y: Any = None) -> Subject:
     plain = _plain(model, frame, some, y)
     try:
         converted = model if isinstance(model, Converted) else convert(model) if _is_bare(model) else None
-        if (
-            converted is None
-            or converted.before is not None
-            or converted.form.outputs != plain.outcome.outputs
-        ):
+        if converted is None or converted.before is not None:
             return plain
         quick = _on_forms(converted, frame.fields, plain.outcome)
     except (LookupError, TypeError, ValueError):
@@ -128,7 +124,12 @@ def _classes_of_function(first: Floats, y: Any) -> Any:
 
 
 def _on_forms(converted: Converted, fields: list[Field], outcome: Outcome) -> Subject:
-    form, sources = converted.form, _sources(converted, fields)
+    form = converted.form
+    if isinstance(form, Forest) and converted.link == "shares" and len(outcome.classes) == 2:
+        form = replace(form, leaves=form.leaves[:, 1:].copy(), base=form.base[1:])
+    if form.outputs != outcome.outputs:
+        raise LookupError("the form's outputs are not the model's")
+    sources = _sources(converted, fields)
     coded = [(at, fields[slot]) for at, slot in enumerate(sources) if fields[slot].kind == "category"]
     theirs = [each for _, each in coded if not isinstance(each.levels[0], bool)]
     known = dict(zip(theirs, converted.inputs.categories or (), strict=False))

@@ -1,5 +1,6 @@
 """The values at which a column is tried, and how the data lie among them."""
 
+import math
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -59,6 +60,12 @@ def nearest(field: Field, points: Floats, cells: Floats) -> Ints:
 
 def coverage(fields: Sequence[Field], grids: Sequence[Floats], X: Floats) -> tuple[Floats, Bools]:
     """The share of the rows nearest to each point of a grid, and the points that lie off the data."""
+    if len(fields) == 1 and fields[0].on_a_scale and (np.diff(grids[0]) > 0).all() and len(grids[0]) > 1:
+        # The usual case, in which one sort is quicker than a search for every row.
+        (grid,), cells = grids, np.sort(X[:, fields[0].slot])
+        ends = cells.searchsorted(np.append(grid[:-1] / 2 + grid[1:] / 2, np.inf), "right")
+        shares = (ends - np.append(0, ends[:-1])) / len(X)
+        return shares, (shares == 0) | (grid < cells[0]) | (grid > cells[ends[-1] - 1])
     shape = tuple(map(len, grids))
     places = np.array([nearest(f, grid, X[:, f.slot]) for f, grid in zip(fields, grids, strict=True)])
     counts = cell_sums(places, shape)
@@ -79,12 +86,13 @@ def coverage(fields: Sequence[Field], grids: Sequence[Floats], X: Floats) -> tup
 
 def cell_sums(places: Array, shape: tuple[int, ...], values: Floats | None = None) -> Floats:
     """Count rows, or add up their `values`, by their place on each axis. A place of -1 leaves the row out."""
-    inside = (places >= 0).all(axis=0)
-    flat, size = np.ravel_multi_index(tuple(places[:, inside]), shape), int(np.prod(shape))
+    flat, size = places[0] if len(shape) == 1 else places[0] * shape[1] + places[1], math.prod(shape)
+    if places.min() < 0:
+        flat = np.where(places.min(axis=0) < 0, size, flat)
     if values is None:
-        return np.bincount(flat, minlength=size).reshape(shape).astype(np.float64)
-    sums = [np.bincount(flat, output, size) for output in values[inside].T]
-    return np.stack(sums, axis=-1).reshape(*shape, -1).astype(np.float64)
+        return np.bincount(flat, minlength=size)[:size].reshape(shape).astype(np.float64)
+    sums = [np.bincount(flat, output, size)[:size] for output in values.T]
+    return np.stack(sums, axis=-1).reshape(*shape, -1).astype(np.float64, copy=False)
 
 
 class Between:

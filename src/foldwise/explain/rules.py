@@ -113,7 +113,7 @@ class Rules:
             tested[left].append(field.spelled(self._inputs[self._model.tree_.feature[node]][1]))
         if tested[False]:
             return f"{field.name} is {tested[False][0]}"
-        return f"{field.name} is not {' or '.join(tested[True])}"
+        return f"{field.name} is {'none of' if tested[True][1:] else 'not'} {', '.join(tested[True])}"
 
 
 def r_squared(answers: Floats, guesses: Floats) -> float:

@@ -43,7 +43,10 @@ class Outcome:
         return self.on(self.kind) if self.classes or not self.target else f"predicted {self.target}"
 
     def on(self, kind: str) -> str:
-        return kind if self.watched is None else f"{kind} of {self.classes[self.watched]}"
+        if self.watched is None:
+            return kind
+        label = self.classes[self.watched]
+        return f"{kind} of {label}" if isinstance(label, str) else f"{kind} of {self.target or 'y'} = {label}"
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """LightGBM's text model as a forest."""
 
-import re
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.arrays import Array
 from foldwise.errors import FoldwiseError
@@ -12,22 +13,19 @@ from foldwise.forms.nodes import CATEGORICAL, MISSING_RIGHT, NODE
 
 _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2
 _TINY = float(np.float32(1e-35))
-_FIELDS = re.compile(
-    r"\n(num_leaves|num_cat|split_feature|threshold|decision_type|left_child|right_child|leaf_value"
-    r"|cat_boundaries|cat_threshold|is_linear)=(.*)"
-)
+# LightGBM writes a model out twice if its text is longer than this, so it is asked for in shorter parts.
+_BUFFER = 2**20
 
 
 def from_lightgbm(booster: Any, iterations: int | None = None) -> Forest:
     """The raw scores of a booster's first `iterations`, or of those that its own `predict` would use."""
-    text = booster.model_to_string(num_iteration=iterations)
-    lines: dict[str, list[str]] = {}
-    for name, values in _FIELDS.findall(text, 0, text.index("end of trees")):
-        lines.setdefault(name, []).append(values)
+    parts = _parts(booster, iterations)
+    lines = pc.split_pattern(pa.array(parts, pa.large_string()), "\n").flatten()
 
     def field(name: str, dtype: type = np.int64) -> Array:
-        joined = " ".join(lines.get(name, [])).strip()
-        return np.fromstring(joined, dtype, sep=" ") if joined else np.empty(0, dtype)
+        found = lines.filter(pc.starts_with(lines, f"{name}="))
+        words = pc.split_pattern(pc.binary_replace_slice(found, 0, len(name) + 1, ""), " ").flatten()
+        return words.filter(pc.not_equal(words, "")).cast(pa.from_numpy_dtype(dtype)).to_numpy().copy()
 
     decision, leaf_counts = field("decision_type"), field("num_leaves")
     is_set, default_left, missing_kind = decision & 1 > 0, decision & 2 > 0, decision >> 2
@@ -61,7 +59,7 @@ def from_lightgbm(booster: Any, iterations: int | None = None) -> Forest:
 
     outputs = booster.num_model_per_iteration()
     leaves = field("leaf_value", np.float64)[:, None]
-    if "\naverage_output\n" in text:
+    if "\naverage_output\n" in parts[0]:
         leaves /= len(leaf_counts) // outputs
     return Forest(
         inputs=booster.num_feature(),
@@ -72,3 +70,13 @@ def from_lightgbm(booster: Any, iterations: int | None = None) -> Forest:
         leaves=leaves,
         base=np.zeros(outputs),
     )
+
+
+def _parts(booster: Any, iterations: int | None) -> list[str]:
+    """The model's text up to the end of its trees, some iterations at a time."""
+    first, trained = booster.model_to_string(num_iteration=1), booster.current_iteration()
+    count = min(iterations or max(booster.best_iteration, 0) or trained, trained)
+    each = first.index("end of trees") - first.index("\ntree_sizes=")
+    step = max(1, int(0.7 * (_BUFFER - len(first)) / each)) if 2 * len(first) < _BUFFER else count
+    texts = (booster.model_to_string(min(step, count - start), start) for start in range(0, count, step))
+    return [text[: text.rindex("\nend of trees")] for text in texts]

@@ -16,7 +16,7 @@ trailing_zeros: Any = numbers.trailing_zeros
 
 @register_jitable(error_model="numpy", _nrt=False)
 def mark(
-    node: Any, sets: Ints, values: Floats, first: int, count: int, left: Any, right: Any, bits: Ints, at: int
+    node: Any, sets: Ints, values: Floats, first: int, count: int, left: Any, right: Any, bits: Ints, at: Any
 ) -> None:
     """For `count` values from `first` on, set the bits `left` or `right` in the words from `at` on."""
     threshold, source, target = node.threshold, uint64(first), uint64(at)

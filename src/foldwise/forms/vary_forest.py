@@ -13,9 +13,10 @@ import numpy as np
 from numba import boolean, uint64
 
 from foldwise.arrays import Array, Floats, Ints
+from foldwise.forms.detours import vary_by_detours
 from foldwise.forms.form import require
 from foldwise.forms.marking import mark, trailing_zeros
-from foldwise.forms.variation import Variation, vary_plainly
+from foldwise.forms.variation import Variation
 from foldwise.kernels import filled, given, kernel
 
 if TYPE_CHECKING:
@@ -37,8 +38,9 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
         variation.donors.shape[1] in (1, len(X)) and variation.points.max() <= len(variation.donors), "donors"
     )
     require(variation.groups.min() >= -1 and variation.groups.max() < len(variation.points), "groups")
-    if _cost(forest, variation) >= variation.starts[-1] * forest.cost / 2:
-        return vary_plainly(forest.predict, X, variation, forest.outputs)
+    require(max(X.size + variation.donors.size, len(X) * (variation.starts[-1] + 1)) < 2**31, "size of chunk")
+    if _too_deep(forest, variation):
+        return vary_by_detours(forest, X, variation)
     pieces, starts = forest.pieces, variation.starts
     changes = np.zeros((starts[-1], forest.outputs, len(X)))
     own = np.repeat(forest.base[:, None], len(X), axis=1)
@@ -60,11 +62,13 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     return changes.transpose(0, 2, 1)
 
 
-def _cost(forest: "Forest", variation: Variation) -> float:
-    """Roughly the nanoseconds for a row. They grow with the splits, so very large trees are better walked."""
-    points = np.append(variation.points, 0)[variation.groups]
-    each = 0.6 * (points > 0) if variation.shared else 0.2 * points
-    return float(forest.splits @ (0.15 + each))
+def _too_deep(forest: "Forest", variation: Variation) -> bool:
+    """By the rough nanoseconds for a row, which grow with the splits here, and with the depth for detours."""
+    points, trees = np.append(variation.points, 0)[variation.groups], max(len(forest.roots), 1)
+    each = 1.1 * (points > 0) + 0.005 * points if variation.shared else 0.45 * points
+    depth = np.log2(1 + len(forest.leaves) / trees)
+    by_detours = trees * depth * (8 + 1.2 * depth * (forest.splits @ points) / max(len(forest.nodes), 1))
+    return bool(by_detours < forest.splits @ (0.15 + each))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +155,7 @@ def _vary(
     rows, stride, slots = own.shape[1], len(donors) // len(groups), len(starts)
     ruled_out = np.empty(slots * rows, np.uint64)  # by each group; slot 0 is for the inputs that stay
     once, twice, others = np.empty(rows, np.uint64), np.empty(rows, np.uint64), np.empty(rows, np.uint64)
-    moved, before = np.empty(stride, np.uint64), np.empty(rows)
+    moved, plain, before = np.empty(stride, np.uint64), np.empty(rows), np.empty(rows)
     # The tests of each slot form a chain, from its `latest` back through `earlier`.
     latest, used, earlier = (
         np.empty(slots, np.int64),
@@ -182,7 +186,8 @@ def _vary(
         for output in range(leaves.shape[1]):
             column, values = columns[piece] + output, leaves[piece, output]
             for row in range(rows):
-                own[column, row] += values[trailing_zeros(~once[row])]
+                plain[row] = values[trailing_zeros(~once[row])]
+                own[column, row] += plain[row]
             for turn in range(count):
                 slot = used[turn]
                 if slot == 0:
@@ -194,22 +199,12 @@ def _vary(
                 place = latest[slot]
                 while place >= ends[piece]:
                     test = tests[place]
-                    mark(
-                        test,
-                        sets,
-                        donors,
-                        test.feature * stride,
-                        size,
-                        test.left,
-                        test.right,
-                        moved,
-                        0 * rows,
-                    )
+                    source, start = test.feature * stride, np.int64(0)
+                    mark(test, sets, donors, source, size, test.left, test.right, moved, start)
                     place = earlier[place]
                 for row in range(rows):
                     others[row] = twice[row] | (once[row] & ~ruled_out[at + uint64(row)])
-                for row in range(rows):
-                    before[row] = values[trailing_zeros(~once[row])]
+                    before[row] = plain[row]
                 for point in range(points):
                     if not shared:
                         at = uint64(point * rows)

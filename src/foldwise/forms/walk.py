@@ -1,13 +1,28 @@
 """The forest kernel for few rows or deep trees: many root-to-leaf walks advance in lockstep."""
 
+from typing import Any
+
 import numpy as np
 from numba import uint64
+from numba.extending import register_jitable
 
 from foldwise.arrays import Array, Floats, Ints
 from foldwise.forms.nodes import CATEGORICAL, MISSING_RIGHT, NODE
 from foldwise.kernels import filled, given, kernel
 
 _LANES = 256
+
+
+@register_jitable(error_model="numpy", _nrt=False, forceinline=True)
+def goes_right(node: Any, sets: Ints, x: float) -> bool:
+    right = x > node.threshold
+    if node.flags & CATEGORICAL:
+        start, right = uint64(node.threshold), x == x
+        if -1.0 < x < 32.0 * sets[start]:
+            code = uint64(np.int64(x))
+            word = sets[start + uint64(1) + (code >> uint64(5))]
+            right = (word >> (code & uint64(31))) & uint64(1) == 0
+    return right | (x != x) & (node.flags & MISSING_RIGHT != 0)
 
 
 @kernel(
@@ -49,18 +64,7 @@ def walk(
                     current = uint64(walking[place])
                     node = nodes[uint64(at[current])]
                     x = X[uint64(row_of[current]), uint64(node.feature)]
-                    right = x > node.threshold
-                    if node.flags & CATEGORICAL:
-                        start = uint64(node.threshold)
-                        right = False
-                        if x == x:
-                            right = True
-                            if -1.0 < x < 32.0 * sets[start]:
-                                code = uint64(np.int64(x))
-                                word = sets[start + uint64(1) + (code >> uint64(5))]
-                                right = (word >> (code & uint64(31))) & uint64(1) == 0
-                    right |= (x != x) & (node.flags & MISSING_RIGHT != 0)
-                    child = node.children[uint64(right)]
+                    child = node.children[uint64(goes_right(node, sets, x))]
                     at[current] = child
                     walking[uint64(kept)] = current
                     kept += child >= 0
