@@ -137,9 +137,18 @@ def test_categories(cells, expected):
 
 
 def test_past_the_limit_only_the_commoner_levels_are_kept(monkeypatch):
-    monkeypatch.setattr(levels, "MAX_LEVELS", 4)
-    found = read(["aa", "aa", "bb", "bb", "cc", "dd", "ee"])
-    assert (found.column.levels, found.values.tolist()) == (("aa", "bb"), [0, 0, 1, 1, 2, 2, 2])
+    monkeypatch.setattr(levels, "MAX_LEVELS", 40)
+    found = read(["aa", "aa", "bb", "bb", *(f"c{n}" for n in range(39))])
+    assert (found.column.levels, found.values.tolist()) == (("aa", "bb"), [0, 0, 1, 1] + [2] * 39)
+
+
+def test_a_long_column_of_keys_has_no_levels_unless_some_repeat(monkeypatch):
+    monkeypatch.setattr(levels, "MAX_LEVELS", 1000)
+    keys = [f"K{n}" for n in range(20_000)]
+    found = read([*keys, None, "N/A", " "])
+    assert found.column.levels == ()
+    assert_array_equal(found.values[-4:], [0, nan, nan, nan])
+    assert len(read(keys + keys[:300]).column.levels) == 300
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,8 @@ def _largest_move(
         if column.kind == "category":
             moves.append((np.abs(gaps).sum() / 2, "its levels come in other proportions"))
         else:
-            medians = f"its median is {np.nanmedian(values):.4g}, against {edges[BINS // 2 - 1]:.4g}"
+            median = np.nanquantile(values, 0.5, method="lower")
+            medians = f"its median is {median:.4g}, against {edges[BINS // 2 - 1]:.4g}"
             moves.append((np.abs(np.cumsum(gaps)).max(), medians))
     return max(moves)
 

@@ -1,6 +1,7 @@
 """Look a task over before fitting it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from foldwise.arrays import Ints
 from foldwise.audit.conflicting_labels import conflicting_labels
@@ -16,6 +17,7 @@ from foldwise.audit.sample import Sample, codes_of
 from foldwise.audit.time_order import time_order
 from foldwise.data.findings import Finding
 from foldwise.data.task import Task
+from foldwise.data.threads import each
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,14 @@ def audit(task: Task, seed: int = 0) -> Audit:
     if useless := _useless_columns(sample):
         task = task.without(_named_in(useless))
         sample = Sample.of(task, seed)
-    copies, repeated = duplicates(sample, seed), groups(sample)
+    checks = partial(duplicates, sample, seed), partial(groups, sample), partial(time_order, sample)
+    copies, repeated, ordered = each(lambda check: check(), checks, len(task))
     together = codes_of(task.hashes) if copies else None
     subjects = task.by_column[task.schema.names.index(repeated[0].columns[0])] if repeated else task.groups
     findings = (
         *leak(sample, together if subjects is None else subjects),
         *repeated,
-        *time_order(sample),
+        *ordered,
         *copies,
         *task.findings,
         *useless,

@@ -11,6 +11,7 @@ from foldwise.audit.names import head_word
 from foldwise.data.hashing import row_hashes
 from foldwise.data.schema import Column
 from foldwise.data.task import Task
+from foldwise.data.threads import each
 
 MOST_ROWS = 20_000
 MOST_CELLS = 1_000_000
@@ -59,12 +60,12 @@ class Sample:
     @cached_property
     def repeats(self) -> int:
         """How many rows of the whole task have the same features as an earlier row."""
-        hashes = np.zeros(len(self.task), np.uint64)
         # A few varied columns usually tell every row apart, which spares hashing the rest.
-        for position, feature in enumerate(
-            sorted(self.scalars(), key=lambda f: surplus(row_hashes(f.values)))[:4]
-        ):
-            hashes += row_hashes(feature.whole, position)
+        varied = sorted(
+            self.scalars(), key=lambda feature: -len(np.unique(feature.values[:: 1 + len(self.rows) // 2000]))
+        )[:4]
+        parts = each(lambda at: row_hashes(varied[at].whole, at), range(len(varied)), len(self.task))
+        hashes = sum(parts, np.zeros(len(self.task), np.uint64))
         return surplus(self.task.hashes) if self.features and surplus(hashes) else 0
 
     def scalars(self) -> Iterator[Feature]:

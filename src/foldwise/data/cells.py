@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.arrays import Array, Bools, Floats, Ints
 
 TEXT = pa.large_string()
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
@@ -123,8 +123,14 @@ def as_text(array: pa.Array) -> pa.Array:
 
 def trimmed(text: pa.Array) -> pa.Array:
     """Text without its padding, and null where nothing is left."""
-    text = pc.utf8_trim(text, PADDING)
-    return blanked(text, flags(pc.equal(pc.binary_length(text), 0)))
+    if not len(text):
+        return text
+    # Read as signed, the bytes of every kind of padding are below those of visible ASCII.
+    if bytes_of(text).view(np.int8).min(initial=127) <= ord(" "):
+        text = pc.utf8_trim(text, PADDING)
+    offsets = offsets_of(text)
+    empty = offsets[1:] == offsets[:-1]
+    return blanked(text, empty & flags(text.is_valid()) if text.null_count else empty)
 
 
 def blanked(array: pa.Array, where: Bools) -> pa.Array:
@@ -141,7 +147,7 @@ def matches(text: pa.Array, pattern: str) -> Bools:
 
 def flags(array: pa.Array) -> Bools:
     """Arrow booleans in NumPy, with null as false."""
-    return array.fill_null(False).to_numpy(zero_copy_only=False)
+    return (array.fill_null(False) if array.null_count else array).to_numpy(zero_copy_only=False)
 
 
 def floats(array: pa.Array) -> Floats:
@@ -152,11 +158,13 @@ def floats(array: pa.Array) -> Floats:
 def distinct(array: pa.Array) -> tuple[pa.Array, Ints]:
     """The different cells, null among them, and which of them each row holds."""
     encoded = pc.dictionary_encode(array, null_encoding="encode")
-    return encoded.dictionary, encoded.indices.to_numpy()
+    return encoded.dictionary, encoded.indices.to_numpy().astype(np.intp)
 
 
 def spread(array: pa.Array, most: int = 1000) -> pa.Array:
     """Filled cells from the whole length of a column, for a quick look."""
+    if len(array) <= most:
+        return array.drop_null() if array.null_count else array
     filled = array.drop_null() if array.null_count > len(array) // 2 else array
     if len(filled) > most:
         filled = filled.take(np.linspace(0, len(filled) - 1, most).astype(np.int64))
@@ -165,8 +173,22 @@ def spread(array: pa.Array, most: int = 1000) -> pa.Array:
 
 def holds(text: pa.Array, test: Callable[[bytes], bool]) -> bool:
     """Test a text column's bytes all at once, which is far quicker than cell by cell."""
-    if not len(text):
-        return test(b"")
-    _, offsets, data = text.buffers()
-    first, last = np.frombuffer(offsets, np.int64)[[text.offset, text.offset + len(text)]]
-    return test(data[first:last].to_pybytes() if data else b"")
+    return test(bytes_of(text).tobytes())
+
+
+def has_byte(text: pa.Array, character: str) -> bool:
+    """Whether an ASCII character is in any cell. Unlike `holds`, this lets other threads run."""
+    return bool((bytes_of(text) == ord(character)).any())
+
+
+def offsets_of(text: pa.Array) -> Ints:
+    """Where each cell starts in the column's buffer, and where the last ends."""
+    assert is_text(text)
+    return np.frombuffer(text.buffers()[1], np.int64, len(text) + 1, 8 * text.offset)
+
+
+def bytes_of(text: pa.Array) -> Array:
+    if not len(text) or not (data := text.buffers()[2]):
+        return np.empty(0, np.uint8)
+    offsets = offsets_of(text)
+    return np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from foldwise.archive import stored
 from foldwise.arrays import Bools, Floats
-from foldwise.data.cells import among, as_text, floats, holds, is_flag, is_moment, is_number, is_text
+from foldwise.data.cells import among, as_text, floats, has_byte, is_flag, is_moment, is_number, is_text
 from foldwise.data.conventions import Habit, expected_mark, settle
 from foldwise.data.dates import days_of_moments, days_of_serials, parse_dates
 from foldwise.data.findings import Finding, counted, listed
@@ -45,9 +45,9 @@ class Column:
         return Lookup(self.levels, self.match)
 
     @cached_property
-    def known_cells(self) -> dict[str, float] | None:
+    def known_cells(self) -> dict[str | None, float] | None:
         """A category's levels by their exact spelling."""
-        return {level: float(at) for at, level in enumerate(self.levels)} if self.kind == "category" else None
+        return self.lookup.known if self.kind == "category" else None
 
     def encode(self, table: Table, name: str, report: Report) -> Floats:
         """The table's column `name` as one value for each row, or `width` values for text."""
@@ -68,7 +68,7 @@ class Column:
         else:
             parse = parse_numbers(text, self.unit or named_unit(self.name), expected_mark(table, habit))
             values, _ = settle("decimal", parse, text, table, name, habit)
-            values = self._checked(values, holds(text, lambda raw: b"%" in raw), name, report)
+            values = self._checked(values, has_byte(text, "%"), name, report)
         strays = parse.strays
         if self.kind == "number" and strays.any():
             values, strays = with_truth_values(values, strays, text)

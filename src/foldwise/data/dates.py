@@ -16,7 +16,9 @@ _SERIAL_OF_1970 = 25_569
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAME = rf"(?P<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_DAYS = "mon|tue|wed|thu|fri|sat|sun"
+DATE_WORDS = "|".join([*_MONTHS, _DAYS])
+_WEEKDAY = rf"(?:(?:{_DAYS})[a-z]*\.?,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (

@@ -6,24 +6,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldwise.arrays import Floats
 from foldwise.data.cells import (
     NO_VALUE,
     as_text,
+    bytes_of,
     floats,
+    has_byte,
     holds,
     is_flag,
     is_moment,
     is_number,
     is_text,
     matches,
+    offsets_of,
     spread,
 )
 from foldwise.data.column import Column, finite, stray_cells, with_truth_values
 from foldwise.data.conventions import expected_mark, settle
-from foldwise.data.dates import days_of_moments, parse_dates
+from foldwise.data.dates import DATE_WORDS, days_of_moments, parse_dates
 from foldwise.data.doubts import (
     MANY_VALUES,
     few_codes,
@@ -37,7 +39,7 @@ from foldwise.data.doubts import (
 )
 from foldwise.data.findings import Finding, listed
 from foldwise.data.levels import learn_levels
-from foldwise.data.numbers import Parse, parse_numbers, shared_unit
+from foldwise.data.numbers import CURRENCY_WORDS, Parse, parse_numbers, shared_unit
 from foldwise.data.table import Table
 from foldwise.data.threads import each
 from foldwise.data.words import MAX_WORDS, encode_text, words_of
@@ -45,7 +47,10 @@ from foldwise.errors import FoldwiseError
 
 # Leading zeros, or more digits than a float holds, make a run of digits a code.
 _CODE = r"^\s*(0\d+|9\d{15}|\d{17,})\s*$"
-_DIGIT = re.compile(r"\d")
+# A cell with a digit could be a number or a date, unless it starts with a word that neither does.
+_COULD_COUNT = re.compile(
+    rf"(?=.*\d)([^a-z]|[a-z]{{1,2}}[^a-z\d _-]|{CURRENCY_WORDS}|{DATE_WORDS})", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,15 @@ def infer(table: Table, name: str, kind: str | None = None) -> Inferred:
 
 def _are_words(sample: pa.Array) -> bool:
     """A quick way past the number and date patterns, whose compiling would dominate a wide table."""
+    if _is_bare(sample):
+        return False
     cells = {cell.strip().lower() for cell in sample.unique().to_pylist()} - NO_VALUE - {"inf", "-inf"}
-    return bool(cells) and not any(map(_DIGIT.search, cells))
+    return bool(cells) and not any(map(_COULD_COUNT.match, cells))
+
+
+def _is_bare(sample: pa.Array) -> bool:
+    """Whether the cells have nothing but digits and the punctuation of numbers."""
+    return holds(sample, lambda raw: not raw.translate(None, b"0123456789.,-"))
 
 
 def _all_digits(sample: pa.Array) -> bool:
@@ -117,7 +129,8 @@ def _as_number(
     table: Table, name: str, text: pa.Array, sample: pa.Array, doubts: list[Finding] | None
 ) -> Inferred | None:
     """None if the cells are not numbers, with a near miss added to `doubts`. Without that list, insist."""
-    unit = shared_unit(sample)
+    bare = _is_bare(sample)
+    unit = "" if bare else shared_unit(sample)
     if doubts is not None and len(text) > len(sample) and _mostly_strays(parse_numbers(sample, unit)):
         return None
     parse = parse_numbers(text, unit, expected_mark(table, None))
@@ -136,18 +149,23 @@ def _as_number(
     if strays.any():
         remedy = f"Correct them, or pass --categorical {name!r} if the column holds codes."
         findings.append(stray_cells(table, name, "number", text, strays, remedy))
-    findings += mixed_units(table, name, text, sample, values)
-    commas = convention is not None and holds(text, lambda raw: b"," in raw)
-    unit = "%" if not unit and holds(text, lambda raw: b"%" in raw) else unit
+    findings += [] if bare else mixed_units(table, name, text, sample, values)
+    commas = convention is not None and has_byte(text, ",")
+    unit = "%" if not unit and has_byte(text, "%") else unit
     column = Column(name, "number", convention=convention, commas=commas, unit=unit)
     return _numbers(table, column, values, tuple(findings))
 
 
 def _codes(parse: Parse, text: pa.Array) -> pa.Array:
     """The different cells that would not survive as numbers."""
-    if parse.shown:
+    if parse.shown or not (raw := bytes_of(text)).size:
         return text[:0]
-    suspects = pc.or_(pc.starts_with(pc.ascii_ltrim(text, " "), "0"), pc.greater(pc.binary_length(text), 15))
+    offsets = offsets_of(text)
+    lengths = np.diff(offsets)
+    first = raw.take(offsets[:-1] - offsets[0], mode="clip")
+    suspects = (lengths > 15) | ((lengths > 1) & ((first == ord("0")) | (first <= ord(" "))))
+    if not suspects.any():
+        return text[:0]
     different = text.filter(suspects).unique()
     return different.filter(matches(different, _CODE))
 
@@ -199,6 +217,8 @@ def _as_words(table: Table, name: str, text: pa.Array, sample: pa.Array, doubts:
 
 def _as_text(name: str, text: pa.Array, sample: pa.Array) -> Inferred | None:
     """Free text has several words in a cell, and seldom says the same thing twice."""
+    if holds(sample, lambda raw: raw.isascii() and len(raw.split(maxsplit=2)) < 3):
+        return None
     if not matches(sample, r"\S\s+\S+\s+\S|[\x{3040}-\x{9fff}]{4}").any():
         return None
     different = text.drop_null().unique()

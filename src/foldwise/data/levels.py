@@ -1,6 +1,7 @@
 """Which cells of a column are the same category."""
 
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,14 @@ from foldwise.data.cells import (
     flags,
     floats,
     holds,
+    is_text,
     matches,
     trimmed,
 )
 from foldwise.data.numbers import plain_values
 
 MAX_LEVELS = 200_000
+_FEW = 32
 YES = frozenset({"yes", "y", "true", "t", "1", "ja", "oui", "wahr", "vrai"})
 NO = frozenset({"no", "n", "false", "f", "0", "nein", "non", "falsch", "faux"})
 # Letter case counts here, since Na is an element and Nan and Null are names.
@@ -55,9 +58,15 @@ def keys(text: pa.Array, match: str) -> pa.Array:
 
 def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...], str, Floats]:
     """A column's levels in sorted order, the way to match them, and the level of each row."""
+    if not exact and _never_repeats(cells):
+        text = trimmed(cells)
+        return (), "loose", np.where(flags(text.is_valid()) & ~among(text, NO_LEVEL), 0.0, np.nan)
     values, rows = distinct(cells)
-    counts = np.bincount(rows, minlength=len(values))
     text = as_text(values)
+    if len(text) <= _FEW and (known := _plain_levels(frozenset(spellings := text.to_pylist()), exact)):
+        levels, match, codes = known
+        return levels, match, np.array([codes[cell] for cell in spellings], np.float64)[rows]
+    counts = np.bincount(rows, minlength=len(values))
     if len(text) > MAX_LEVELS:
         # So many levels are mostly keys, each seen once, that no learner could use.
         at_least = np.cumsum(np.bincount(counts)[::-1])[::-1]
@@ -66,6 +75,30 @@ def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...],
     else:
         levels, match = _levels(text, counts, exact)
     return levels, match, Lookup(levels, match).of_text(text)[rows]
+
+
+def _never_repeats(cells: pa.Array) -> bool:
+    """Whether a long column is a key, judged by a sample that would show one row in a hundred repeating."""
+    if not is_text(cells) or len(cells) - cells.null_count <= MAX_LEVELS:
+        return False
+    rows = np.random.default_rng(0).integers(len(cells), size=int(np.sqrt(2000 * len(cells))))
+    rows.sort()
+    rows = rows[np.diff(rows, prepend=-1) > 0]
+    samples = (cells.take(rows[::step]).drop_null() for step in (50, 1))
+    return 2 * cells.null_count < len(cells) and all(len(some.unique()) == len(some) for some in samples)
+
+
+@lru_cache(maxsize=1024)
+def _plain_levels(
+    cells: frozenset[str | None], exact: bool
+) -> tuple[tuple[str, ...], str, dict[str | None, float]] | None:
+    """Levels that no count of rows could change. The columns of a wide table mostly share theirs."""
+    text = pa.array(list(cells), TEXT)
+    levels, match = _levels(text, np.ones(len(text), np.int64), exact)
+    codes = Lookup(levels, match).of_text(text)
+    if match == "case" or np.count_nonzero(~np.isnan(codes)) > len(levels):
+        return None
+    return levels, match, dict(zip(cells, codes.tolist(), strict=True))
 
 
 def _levels(text: pa.Array, counts: Ints, exact: bool) -> tuple[tuple[str, ...], str]:
@@ -133,12 +166,23 @@ class Lookup:
     """Finds the level of a cell. Missing is NaN, and an unseen value is the number of levels."""
 
     def __init__(self, levels: Sequence[str], match: str) -> None:
-        self.match = match
-        self.keys = keys(pa.array(levels, TEXT), match)
+        self.levels, self.match = levels, match
+
+    @cached_property
+    def keys(self) -> pa.Array:
+        return keys(pa.array(self.levels, TEXT), self.match)
+
+    @cached_property
+    def known(self) -> dict[str | None, float]:
+        """The cells that are spelled exactly as in training."""
+        return {None: np.nan, **{level: float(at) for at, level in enumerate(self.levels)}}
 
     def __call__(self, cells: pa.Array) -> Floats:
         values, rows = distinct(cells)
-        return self.of_text(as_text(values))[rows]
+        text = as_text(values)
+        if len(text) <= _FEW and None not in (codes := list(map(self.known.get, text.to_pylist()))):
+            return np.array(codes, np.float64)[rows]
+        return self.of_text(text)[rows]
 
     def of_text(self, text: pa.Array) -> Floats:
         if self.match != "exact":

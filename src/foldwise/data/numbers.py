@@ -17,13 +17,15 @@ from foldwise.data.cells import (
     distinct,
     flags,
     floats,
+    has_byte,
     holds,
     matches,
     spread,
     trimmed,
 )
 
-_CURRENCY = r"(?:(?:us|ca?|au?|nz|hk|r)?\p{Sc}|usd|eur|gbp|chf|jpy|cad|aud|inr|sek|nok|dkk|pln|kr\.?|zł)"
+CURRENCY_WORDS = r"usd|eur|gbp|chf|jpy|cad|aud|inr|sek|nok|dkk|pln|kr\.?|zł"
+_CURRENCY = rf"(?:(?:us|ca?|au?|nz|hk|r)?\p{{Sc}}|{CURRENCY_WORDS})"
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # A mark that cannot be grouping thousands.
 _PROVES = r"[{mark}](\d\d?|\d\d\d\d+)$|^-?(0|\d\d\d\d+)[{mark}]\d"
@@ -62,11 +64,11 @@ def parse_numbers(text: pa.Array, unit: str = "", expected: str | None = None) -
     """Read text with a decimal point first and a decimal comma second."""
     sample = spread(text, 200)
     if expected != "comma" and (plain := _plain(text, sample)) is not None:
-        if matches(sample, _PROVES.format(mark=".")).any():
+        if has_byte(sample, ".") and matches(sample, _PROVES.format(mark=".")).any():
             return Parse.certain(plain, frozenset({"point"}))
-        if holds(text, _lacks_points):
+        if not has_byte(text, "."):
             return Parse.certain(plain)
-    if expected != "point" and matches(sample, _PROVES.format(mark=",")).any() and holds(text, _lacks_points):
+    if expected != "point" and matches(sample, _PROVES.format(mark=",")).any() and not has_byte(text, "."):
         swapped = pc.replace_substring(text, ",", ".")
         if (plain := _plain(swapped, spread(swapped, 200))) is not None:
             return Parse.certain(plain, frozenset({"comma"}))
@@ -74,16 +76,12 @@ def parse_numbers(text: pa.Array, unit: str = "", expected: str | None = None) -
     return _decorated(cells, unit).take(rows)
 
 
-def _lacks_points(raw: bytes) -> bool:
-    return b"." not in raw
-
-
 def _plain(text: pa.Array, sample: pa.Array) -> Floats | None:
     """The values, if Arrow can read every cell by itself. A failing cast is slow, so a sample goes first."""
     for tidy in (lambda cells: cells), _without_blanks:
         with suppress(pa.ArrowInvalid):
-            floats(tidy(sample))
-            return floats(tidy(text))
+            values = floats(tidy(sample))
+            return values if sample is text else floats(tidy(text))
     return None
 
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldwise.arrays import Array, Ints
-from foldwise.data.cells import is_text, simplified, to_arrow
+from foldwise.data.cells import is_text, offsets_of, simplified, to_arrow
 from foldwise.data.findings import Finding
 from foldwise.data.limits import MAX_CELL_BYTES
 from foldwise.data.options import AS_FOUND, Reading
@@ -72,12 +71,14 @@ class Table:
         """A column as numbers, booleans, moments or text."""
         array = simplified(self.original(name))
         if is_text(array) and array.nbytes > MAX_CELL_BYTES:
-            lengths = pc.binary_length(array)
-            if (longest := pc.max(lengths).as_py() or 0) > MAX_CELL_BYTES:
+            offsets = offsets_of(array)
+            # No cell is longer than the thousand around it.
+            suspect = np.diff(offsets[::1000], append=offsets[-1]).max() > MAX_CELL_BYTES
+            if suspect and (lengths := np.diff(offsets)).max() > MAX_CELL_BYTES:
                 raise FoldwiseError(
-                    f"{name!r} has a cell of {longest:,} bytes at "
-                    f"{self.place(pc.index(lengths, longest).as_py())} of {self.name}, and the limit is "
-                    f"{MAX_CELL_BYTES:,}. Shorten it, or leave the column out with --ignore."
+                    f"{name!r} has a cell of {lengths.max():,} bytes at {self.place(int(lengths.argmax()))} "
+                    f"of {self.name}, and the limit is {MAX_CELL_BYTES:,}. "
+                    "Shorten it, or leave the column out with --ignore."
                 )
         return array
 
@@ -105,7 +106,10 @@ def concatenated(chunks: Sequence[Table]) -> Table:
     columns = {}
     for name, cells in first.columns.items():
         parts = [chunk.columns[name] for chunk in chunks]
-        columns[name] = list(chain(*parts)) if isinstance(cells, list) else pa.chunked_array(parts)
+        if isinstance(cells, list):
+            columns[name] = list(chain(*parts))
+        else:
+            columns[name] = pa.chunked_array(chain(*(getattr(p, "chunks", [p]) for p in parts)), cells.type)
     return replace(
         first,
         columns=columns,

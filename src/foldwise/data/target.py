@@ -115,7 +115,7 @@ def _choose_task(found: Inferred, table: Table, kind: str | None) -> tuple[str, 
             f"the target {name!r} in {table.name} holds {held}. Predict a number or a label instead, "
             "or pass --task classification to make each value a class."
         )
-    different = pc.unique(pa.array(values + 0.0)).to_numpy()
+    different = np.unique(values)
     if found.column.kind == "category":
         if len(values) >= 20 and len(different) > 0.9 * len(values):
             raise FoldwiseError(

@@ -226,6 +226,7 @@ def test_chunks_hold_every_row_once_with_its_line(file_of, monkeypatch):
         (b" \n\n", "is empty"),
         (gzip.compress(CLEAN.encode())[:-12], "could not read"),
         ("名前,n\n京都、東京,1\n".encode("shift_jis"), "Save it as UTF-8"),
+        pytest.param(("a,b\n" + "é,1\n" * 50_000).encode() + b"\xe9,2\n", "not all UTF-8", id="mixed"),
         (b"PAR1\0\0\0garbage", "could not read"),
         (b"PK\x03\x04garbage", "not a workbook"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 8, "not a table"),

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from foldwise.arrays import Ints
-from foldwise.data.cells import PADDING, TEXT, holds, matches, to_arrow
+from foldwise.data.cells import PADDING, TEXT, bytes_of, has_byte, matches, to_arrow
 from foldwise.data.findings import counted
 from foldwise.data.limits import CHUNK_CELLS, MAX_CELLS, MAX_ROW_BYTES, row_too_long
 from foldwise.data.table import Table
@@ -59,7 +59,8 @@ class Body:
     def _in_parallel(self, path: Path, offset: int) -> list[pa.RecordBatch]:
         """Parse a stretch of the file on each core, which scales where Arrow's own threads do not.
 
-        Gives nothing if a row is irregular or a cut fell inside quotes. Reading in order sorts those out.
+        Gives nothing if a row is irregular, or very long, or if a cut fell inside quotes. Reading in
+        order sorts those out.
         """
         size = path.stat().st_size
         if not MAX_ROW_BYTES < size - offset <= MAX_CELLS:
@@ -73,7 +74,7 @@ class Body:
         def parse(stretch: tuple[int, int]) -> list[pa.RecordBatch]:
             with pa.OSFile(str(path)) as file:
                 stream = file.get_stream(stretch[0], stretch[1] - stretch[0])
-                return list(pyarrow.csv.open_csv(stream, *self._options(None)))
+                return list(pyarrow.csv.open_csv(stream, *self._options(None, MAX_ROW_BYTES // 2)))
 
         try:
             stretches = each(parse, pairwise(sorted({offset, *cuts, size})), size)
@@ -88,7 +89,9 @@ class Body:
             return
         with pa.OSFile(str(path)) as file:
             try:
-                yield from pyarrow.csv.open_csv(file.get_stream(offset, size), *self._options(self._judge))
+                yield from pyarrow.csv.open_csv(
+                    file.get_stream(offset, size), *self._options(self._judge, MAX_ROW_BYTES)
+                )
             except pa.ArrowInvalid as error:
                 if self.ragged:
                     raise self._ragged_error(path, self.ragged) from None
@@ -96,9 +99,9 @@ class Body:
                     raise row_too_long(self.name) from error
                 raise
 
-    def _options(self, judge: Callable[[pyarrow.csv.InvalidRow], str] | None) -> tuple[Any, ...]:
+    def _options(self, judge: Callable[[pyarrow.csv.InvalidRow], str] | None, block: int) -> tuple[Any, ...]:
         return (
-            pyarrow.csv.ReadOptions(column_names=self.names, block_size=MAX_ROW_BYTES, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
                 newlines_in_values=True,
@@ -107,6 +110,7 @@ class Body:
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self.names, TEXT),
+                check_utf8=False,
                 null_values=[""],
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=len(self.names) > 1,
@@ -144,9 +148,10 @@ class Body:
     def _table(self, batches: list[pa.RecordBatch]) -> Table:
         joined = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(self.names, TEXT)))
         rows = len(joined)
-        columns = each(to_arrow, joined.columns, rows)
-        has_breaks = each(lambda cells: holds(cells, lambda raw: b"\n" in raw), columns, rows)
-        broken = {position: columns[position] for position in np.flatnonzero(has_breaks).tolist()}
+        # A column stays in its pieces until it is used. Joining them all now would double the memory.
+        columns = joined.columns
+        has_breaks = each(_checked_for_breaks, columns, rows)
+        broken = {position: to_arrow(columns[position]) for position in np.flatnonzero(has_breaks).tolist()}
         lines = self._lines(list(broken.values()), rows)
         for position, cells in broken.items():
             if (swallowing := self._swallowing(cells, position)).size:
@@ -186,6 +191,17 @@ class Body:
         between = f"(\n{line(last)}){'*' if tabs or last >= 4 else '+'}"
         shaped = matches(cells, f"^{line(last - position)}{between}\n{line(position)}$")
         return np.flatnonzero(shaped if tabs else shaped & ~matches(cells, f"{mark} "))
+
+
+def _checked_for_breaks(cells: pa.ChunkedArray) -> bool:
+    """Whether a cell spans lines. Text beyond ASCII is validated here, more cheaply than by the parser."""
+    lowest = min((bytes_of(piece).view(np.int8).min(initial=127) for piece in cells.chunks), default=127)
+    if lowest < 0:
+        try:
+            cells.validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise UnicodeError from error
+    return lowest <= ord("\n") and any(has_byte(piece, "\n") for piece in cells.chunks)
 
 
 def _ends_with_quote(path: Path) -> bool:

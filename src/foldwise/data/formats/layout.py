@@ -15,15 +15,15 @@ from foldwise.data.cells import (
     as_text,
     flags,
     floats,
-    holds,
+    has_byte,
     is_text,
     simplified,
-    to_arrow,
     trimmed,
 )
 from foldwise.data.findings import Finding, listed
 from foldwise.data.limits import check_columns
 from foldwise.data.table import Table, unique_names
+from foldwise.data.threads import each
 
 TOP_ROWS = 100
 _MOST_ABOVE = 30
@@ -177,18 +177,18 @@ def _is_blank(cells: pa.Array) -> Bools:
 
 
 def _cleaned(table: Table, index: frozenset[str], is_record: Callable[[int], bool], last: bool) -> Table:
-    table = replace(table, columns={name: to_arrow(cells) for name, cells in table.columns.items()})
     unnamed = [name for name in table.columns if name.startswith("Unnamed: ")]
     hidden = index | {name for name in unnamed if _is_blank(table.cells(name)).all()}
     keep = np.ones(len(table), bool)
     findings = list(table.findings)
     if len(table.columns) - len(hidden - index) > 1:
-        keep[empty := empty_rows(table)] = False
+        empty, headers = each(lambda find: find(table), (empty_rows, _headers), len(table))
+        keep[empty] = False
         # Spreadsheets leave bare separators below a table, but a file of nothing else means them.
         end = len(keep) - np.argmax(keep[::-1]) if last and keep.any() else len(keep)
         records = np.array([is_record(table.line(row)) for row in empty.tolist()], bool)
         keep[empty[records & (empty < end)]] = True
-        dropped = {"empty rows": empty[records != (empty < end)], "repeats of the header": _headers(table)}
+        dropped = {"empty rows": empty[records != (empty < end)], "repeats of the header": headers}
         for what, rows in dropped.items():
             if rows.size:
                 keep[rows] = False
@@ -198,7 +198,7 @@ def _cleaned(table: Table, index: frozenset[str], is_record: Callable[[int], boo
             findings.append(skipped_rows(table, "a row of totals", [table.line(row)]))
     elif last and len(table):
         # With one column an empty line is a missing value, except after the last row.
-        present = np.logical_or.reduce([flags(cells.is_valid()) for cells in table.columns.values()])
+        present = np.logical_or.reduce([flags(table.original(name).is_valid()) for name in table.columns])
         keep = np.logical_or.accumulate(present[::-1])[::-1]
     if not keep.all():
         assert table.lines is not None
@@ -214,7 +214,7 @@ def _headers(table: Table) -> Ints:
 
 
 def _spells(cells: pa.Array, name: str) -> Bools:
-    if not is_text(cells) or not holds(cells, lambda raw: name.encode() in raw):
+    if not is_text(cells) or not all(has_byte(cells, letter) for letter in name[:3] if letter.isascii()):
         return np.zeros(len(cells), bool)
     return flags(pc.equal(trimmed(cells), name))
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from foldwise.data.cells import spell
+from foldwise.data.cells import spell, to_arrow
 from foldwise.data.findings import listed
 from foldwise.data.formats.layout import TOP_ROWS, column_names, find_layout, tidy
 from foldwise.data.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_expansion
@@ -38,7 +38,7 @@ def read_sheet(path: Path, name: str, sheet: str | int | None) -> Iterator[Table
         raise FoldwiseError(f"{name} is empty." if sheet is None else f"sheet {sheet!r} of {name} is empty.")
     body = rows[layout.body :]
     names = column_names(layout, len(layout.headers))
-    columns = {key: [_value(row[at]) for row in body] for at, key in enumerate(names)}
+    columns = {key: to_arrow([_value(row[at]) for row in body]) for at, key in enumerate(names)}
     table = Table(name, columns, len(body), lines=np.arange(layout.body, len(rows)) + 1)
     return tidy(iter([table]), layout, range(1, TOP_ROWS + 1))
 
