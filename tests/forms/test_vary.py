@@ -45,18 +45,20 @@ def assert_varies_as_it_predicts(form, rng, missing=True, tolerance=1e-12):
 
 
 @SEEDED
-@given(st.integers(0, 999), st.integers(2, 200), st.sampled_from([1, 3]), st.booleans())
-def test_a_boosted_forest_with_categories_and_missing_values(seed, leaves, classes, detours):
+@given(
+    st.integers(0, 999), st.integers(2, 200), st.sampled_from([1, 3]), st.sampled_from(["bits", "detours"])
+)
+def test_a_boosted_forest_with_categories_and_missing_values(seed, leaves, classes, way):
     rng = np.random.default_rng(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vary_forest, "_too_deep", lambda *_: detours)
+        patch.setattr(vary_forest, "_quickest", lambda *_: way)
         assert_varies_as_it_predicts(boosted(rng, leaves, classes), rng)
 
 
-@pytest.mark.parametrize("detours", [False, True])
-def test_deep_trees_with_several_outputs_on_either_path(detours, monkeypatch):
+@pytest.mark.parametrize("way", ["bits", "detours", "plain"])
+def test_deep_trees_with_several_outputs_every_way(way, monkeypatch):
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(vary_forest, "_too_deep", lambda *_: detours)
+    monkeypatch.setattr(vary_forest, "_quickest", lambda *_: way)
     trees = ExtraTreesRegressor(3, random_state=0).fit(rows(rng, 300), rng.normal(size=(300, 2)))
     assert_varies_as_it_predicts(fw.convert(trees).form, rng)
 

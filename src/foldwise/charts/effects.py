@@ -71,7 +71,7 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
 
 
 def surface_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.LayerChart":
-    """A cell for each pair of points, crossed out off the data. Of several classes, it shows the liveliest."""
+    """A cell for each pair of points, crossed out off the data. It shows the class that varies most."""
     import altair as alt
 
     output = int(np.ptp(curves.mean, axis=(0, 1)).argmax())

@@ -126,10 +126,10 @@ def pimp(exam: Exam, learn: Learn, measure: Measure, question: Question, jobs: i
             found[done.key] = done.value
     (importance, statistic), null = found[0], found[1:, 1]
     # A statistic in standard errors spreads by one, even where the models of a shuffled target are constant.
-    null = null + np.sqrt((1 - null.var(axis=0)).clip(0)) * rng.standard_normal(null.shape)
+    null += np.sqrt((1 - null.var(axis=0)).clip(0)) * rng.standard_normal(null.shape)
     p = p_values(statistic, null, question.null)
     order, names = np.lexsort((-statistic, p)), np.array([each.name for each in fields], object)
-    importance, statistic, null, p = (part[..., order] for part in (importance, statistic, null, p))
+    importance, statistic, null, p = importance[order], statistic[order], null[:, order], p[order]
     adjusted, note = _adjusted(p, question.adjust), _note(question, len(null), len(fields))
     return Pimp(tuple(names[order]), importance, statistic, null, p, adjusted, question, note)
 

@@ -16,7 +16,7 @@ from foldwise.arrays import Array, Floats, Ints
 from foldwise.forms.detours import vary_by_detours
 from foldwise.forms.form import require
 from foldwise.forms.marking import mark, trailing_zeros
-from foldwise.forms.variation import Variation
+from foldwise.forms.variation import Variation, vary_plainly
 from foldwise.kernels import filled, given, kernel
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     )
     require(variation.groups.min() >= -1 and variation.groups.max() < len(variation.points), "groups")
     require(max(X.size + variation.donors.size, len(X) * (variation.starts[-1] + 1)) < 2**31, "size of chunk")
-    if _too_deep(forest, variation):
+    if (way := _quickest(forest, variation)) == "plain":
+        return vary_plainly(forest.predict, X, variation, forest.outputs)
+    if way == "detours":
         return vary_by_detours(forest, X, variation)
     pieces, starts = forest.pieces, variation.starts
     changes = np.zeros((starts[-1], forest.outputs, len(X)))
@@ -62,13 +64,18 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     return changes.transpose(0, 2, 1)
 
 
-def _too_deep(forest: "Forest", variation: Variation) -> bool:
-    """By the rough nanoseconds for a row, which grow with the splits here, and with the depth for detours."""
+def _quickest(forest: "Forest", variation: Variation) -> str:
+    """By the rough nanoseconds for a row. Deep trees favour detours, and a handful of points plain sweeps."""
     points, trees = np.append(variation.points, 0)[variation.groups], max(len(forest.roots), 1)
     each = 1.1 * (points > 0) + 0.005 * points if variation.shared else 0.45 * points
     depth = np.log2(1 + len(forest.leaves) / trees)
-    by_detours = trees * depth * (8 + 1.2 * depth * (forest.splits @ points) / max(len(forest.nodes), 1))
-    return bool(by_detours < forest.splits @ (0.15 + each))
+    costs = {
+        "bits": forest.splits @ (0.15 + each),
+        "detours": trees * depth * (8 + 1.2 * depth * (forest.splits @ points) / max(len(forest.nodes), 1)),
+        "plain": variation.starts[-1]
+        * (0.05 * len(forest.nodes) + forest.leaves.shape[1] * trees + 15 * forest.inputs),
+    }
+    return min(costs, key=costs.__getitem__)
 
 
 @dataclass(frozen=True, eq=False)
