@@ -47,7 +47,7 @@ def estimators(classes):
     }
 
 
-def like_the_catalogue(classes):
+def like_the_catalogue(classes, threads):
     """The same sizes and rates. The network is spared the second fit that foldwise makes after stopping."""
     import lightgbm
     from sklearn import base, compose, dummy, ensemble, linear_model, model_selection, neural_network
@@ -57,7 +57,9 @@ def like_the_catalogue(classes):
         def fit(self, X, y):
             booster = (lightgbm.LGBMClassifier if classes else lightgbm.LGBMRegressor)(
                 n_estimators=5000, learning_rate=0.04, num_leaves=24, min_child_samples=15, reg_lambda=1
-            ).set_params(subsample=0.8, subsample_freq=1, feature_fraction_bynode=0.5, verbosity=-1)
+            ).set_params(
+                subsample=0.8, subsample_freq=1, feature_fraction_bynode=0.5, verbosity=-1, n_jobs=threads
+            )
             X_fit, X_check, y_fit, y_check = model_selection.train_test_split(
                 X, y, test_size=0.2, random_state=0
             )
@@ -125,7 +127,9 @@ def run_loop(options, jobs):
         prepare = make_column_transformer(
             (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), numbers), remainder=encoder
         )
-        field = (estimators if options.field == "estimators" else like_the_catalogue)(classes)
+        # LightGBM would start a thread for every core in each of the parallel loop's workers, and crawl.
+        threads = 1 if jobs else None
+        field = estimators(classes) if options.field == "estimators" else like_the_catalogue(classes, threads)
         for learner, estimator in field.items():
             scoring = "neg_log_loss" if classes else "neg_root_mean_squared_error"
             pipeline, folds = make_pipeline(prepare, estimator), PredefinedSplit(frame.fold)

@@ -60,7 +60,7 @@ def judge_predictions(
     if measure.needs == "decisions" and len(bare) < len(field):
         notes.append("Where probabilities are given, the likeliest class is taken as the decision.")
     units = rows.units(measure, next(iter(field.values())))
-    notes += [finding.message for finding in rows.findings]
+    notes += [finding.message for finding in (*rows.findings, *rows.too_brief())]
     return one_test_set(table.name, field, measure, units, question, notes)
 
 

@@ -49,6 +49,7 @@ class Catalogued:
         return cls(candidate, cost_rule(arena), key, _gives(arena))
 
     def fit(self, data: FoldData) -> Predict:
+        data.load_kernels()
         if self.candidate.learner.patience is None:
             stop = Trial(self.candidate.name, self.candidate.name, {}, 0.0, iterations=sys.maxsize)
         else:
@@ -96,6 +97,7 @@ class Automatic:
         return cls(arena.task, plan, key.digest, _gives(arena))
 
     def fit(self, data: FoldData) -> Predict:
+        data.load_kernels()
         # A bootstrap sample's repeats would land on both sides of the fit's own folds.
         rows = self.task.take(np.unique(data.fold.train))
         rows.fold_labels, rows.roles = None, replace(rows.roles, folds=None, baseline=None)

@@ -55,6 +55,12 @@ class FoldData:
         folds = Folds("holdout", "an inner split", (Fold(*split),))
         return replace(problem, **arrays, structure=structure, folds=folds, seed=self.seed)
 
+    def load_kernels(self) -> None:
+        """Ahead of a fit that needs them, so that its time is its own."""
+        started = time.perf_counter()
+        compile_kernels()
+        self.preparing += time.perf_counter() - started
+
     def prepared(self, encoding: Encoding, rows: str, sample: Sample) -> Prepared:
         """`rows` names the sample. The fold's own seed is used, so it is the same whoever asks first."""
         if (encoding, rows) not in self._prepared:
@@ -97,7 +103,6 @@ class Field:
 
 
 def fit_fold(field: Field, number: int, names: Sequence[str]) -> list[Trial]:
-    compile_kernels()
     data = FoldData(field.problem, number)
     with _prints_to_stderr():
         return [replace(_attempt(name, field.methods[name], data), number=number) for name in names]
