@@ -44,6 +44,8 @@ class _Auto(BaseEstimator):
             else nw.from_native(table).to_pandas().assign(**{target: y}),
             target,
             task="classification" if is_classifier(self) else "regression",
+            explain=False,
+            categorical=target if is_classifier(self) else (),
             **self.get_params() | {"budget": None if self.trials else self.budget},
         )
         return self

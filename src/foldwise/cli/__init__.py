@@ -1,15 +1,17 @@
 """The command line. Its modules import the rest of foldwise inside their commands, which keeps --help quick."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-import foldwise
 from foldwise.cli.demo import demo
 from foldwise.cli.evaluate import evaluate
 from foldwise.cli.fit import fit
 from foldwise.cli.predict import predict
+from foldwise.errors import FoldwiseError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,11 +21,16 @@ app = typer.Typer(
 )
 for command in (fit, predict, evaluate, demo):
     app.command()(command)
+for name in ("assess", "explain", "benchmark", "compare"):
+    if find_spec(f"{__name__}.{name}"):
+        app.command()(getattr(import_module(f"{__name__}.{name}"), name))
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"foldwise {foldwise.__version__}")
+        from importlib.metadata import version
+
+        print(f"foldwise {version('foldwise')}")
         raise typer.Exit
 
 
@@ -41,9 +48,7 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="foldwise")
-    except Exception as error:
-        if not isinstance(error, foldwise.FoldwiseError):
-            raise
+    except FoldwiseError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     finally:

@@ -86,7 +86,7 @@ def fit_and_print(
     from foldwise.workflows.plan import Plan
     from foldwise.workflows.progress import Display
 
-    plan = Plan(**options)
+    plan = Plan(**options, explain=True)
     with Workers(jobs) as workers, Display(plan, shown=True) as display:
         task = make_task(table, target, about_table)
         out = out or RUNS / name_for(task.name, plan.identity(task))

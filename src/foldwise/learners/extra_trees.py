@@ -25,7 +25,7 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     trees: list = []
     while len(trees) < settings["trees"]:
         started = time.perf_counter()
-        for _ in range(min(lesson.pace.get("stride", 1), settings["trees"] - len(trees))):
+        for _ in range(min(lesson.pace["stride"] if trees else 1, settings["trees"] - len(trees))):
             tree = (ExtraTreeClassifier if lesson.classes else ExtraTreeRegressor)(
                 max_features=settings["feature_share"],
                 min_samples_leaf=settings["leaf_rows"],
@@ -47,4 +47,5 @@ LEARNER = Learner(
     defaults={"trees": 80, "feature_share": 0.6, "leaf_rows": 2},
     space={"feature_share": Real(0.1, 1.0), "leaf_rows": Integer(1, 20, log=True)},
     shares=True,
+    capacity=("leaf_rows", (100, 30, 10, 5, 2, 1)),
 )

@@ -72,6 +72,7 @@ class Learner:
     patience: int | None = None
     shares: bool = False
     lacks: Callable[[], str | None] = lambda: None
+    capacity: tuple[str, tuple[float, ...]] | None = None
 
 
 @dataclass(frozen=True, eq=False)

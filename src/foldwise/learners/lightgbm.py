@@ -161,5 +161,6 @@ LEARNER = Learner(
         "categories": Choice("native", "means"),
     },
     patience=4,
+    capacity=("leaves", (2, 4, 8, 24, 96)),
     lacks=_lacks,
 )

@@ -42,4 +42,5 @@ LEARNER = Learner(
     defaults={"ramps": 0},
     space={"ramps": Choice(0, 3, 6, 12)},
     patience=2,
+    capacity=("ramps", (0, 3, 6, 12, 24)),
 )

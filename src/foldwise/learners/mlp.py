@@ -183,4 +183,5 @@ LEARNER = Learner(
         "ramps": Choice(0, 8),
     },
     patience=_CHECKPOINTS // 2,
+    capacity=("width", (2, 8, 32, 128, 256)),
 )

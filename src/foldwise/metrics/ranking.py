@@ -111,11 +111,15 @@ class Ranked:
         area, influence = self._linearised(predictions)
         return area, _spread(influence, predictions, units)
 
+    def gap(self, ours: Predictions, theirs: Predictions, units: Units) -> tuple[float, float, Spread]:
+        """Both areas, and the error of their difference."""
+        (a, on_a), (b, on_b) = self._linearised(ours), self._linearised(theirs)
+        return a, b, _spread(on_a - on_b, ours, units)
+
     def difference(
         self, ours: Predictions, theirs: Predictions, units: Units, level: float, seed: int
     ) -> Interval:
-        (a, on_a), (b, on_b) = self._linearised(ours), self._linearised(theirs)
-        spread = _spread(on_a - on_b, ours, units)
+        a, b, spread = self.gap(ours, theirs, units)
         if spread.error > 1e-12 or a == b:
             return skewed_t(a - b, spread, level)
         low, high = self.interval(ours, units, level, seed)

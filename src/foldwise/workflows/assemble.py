@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Ints
 from foldwise.audit.drift import Profile
 from foldwise.combine.combination import Combination, Combiner
 from foldwise.combine.conformal import Conformal
 from foldwise.combine.ensemble import Ensemble, Member, fold_members
 from foldwise.combine.error_size import FEWEST_ROWS, ErrorSize, fit_error_size
-from foldwise.combine.threshold import choose_rule, goal_of
+from foldwise.combine.threshold import goal_of
 from foldwise.data.findings import Finding
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
+from foldwise.evaluation.blind import blind_constant, blind_predictions
 from foldwise.evaluation.bootstrap_632 import estimate_632_plus
+from foldwise.evaluation.contenders import near_best
 from foldwise.evaluation.corrected import Scored, corrected_estimate, cross_fit
 from foldwise.learners.baseline import BASELINE
 from foldwise.learners.learner import Candidate, Learner
@@ -54,7 +56,7 @@ class Run:
         """The seconds to keep back from the search for what follows it."""
         if self.plan.trials:
             return 0.0
-        seconds = 0.3 + 0.025 * self.plan.seconds + 2e-8 * self.task.X.size
+        seconds = 0.3 + 0.025 * self.plan.seconds + 2e-8 * self.task.X.size + self.plan.explaining
         if self.refits:
             ratio = len(self.task.y) / sum(len(fold.train) for fold in self.problem.folds.folds)
             seconds += max(self.plan.seconds - spent - seconds, 0) * ratio / (1 + ratio)
@@ -81,7 +83,8 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
         scored = cross_fit(combiner, chosen)
     held, units = scored.predictions, problem.units(scored.rows)
     estimate = corrected_estimate(problem, measure, scored)
-    constant, blind = _baseline(run, held)
+    constant = blind_constant(problem)
+    blind = blind_predictions(constant, held, measure, plan.parsed_costs)
     advantage = corrected_estimate(problem, goal_of(measure, held.positive), scored, rival=blind)
     baseline = corrected_estimate(problem, measure, replace(scored, predictions=blind))
     estimate_seconds = time.perf_counter() - started
@@ -144,18 +147,6 @@ def _predict(
     return Predictions(problem.y[rows], values, decisions, weights, combiner.positive)
 
 
-def _baseline(run: Run, held: Predictions) -> tuple[Floats, Predictions]:
-    """The best constant for the whole table, and its predictions for the held-out rows. Hindsight favours it."""
-    problem = run.problem
-    if not problem.classes:
-        constant = np.array(problem.loss.best_constant(problem.y, problem.weights))
-        return constant, replace(held, values=np.full(len(held), constant))
-    constant = np.bincount(problem.y, problem.weights, problem.classes) / problem.weights.sum()
-    blind = replace(held, values=np.tile(constant, (len(held), 1)), decisions=None)
-    rule = choose_rule(run.plan.measure(run.task), blind, run.plan.parsed_costs)
-    return constant, replace(blind, decisions=rule.decide(blind.values))
-
-
 def _refit(
     run: Run,
     workers: Workers,
@@ -212,22 +203,33 @@ def _leaderboard(
     chosen: Combination,
     baseline: Estimate,
 ) -> tuple[Standing, ...]:
-    measure, everything = combiner.measure, np.arange(combiner.scores.shape[1])
+    problem, measure, everything = combiner.problem, combiner.measure, np.arange(combiner.scores.shape[1])
+
+    def held(trial: Trial) -> Predictions:
+        assert trial.scores is not None
+        plain = combiner.plain(trial.scores, everything, chosen.rule)
+        return plain if trial.number else blind_predictions(blind_constant(problem), plain, measure, combiner.costs)
+
+    scores = {
+        trial: math.nan if trial.error else measure.score(held(trial)) if trial.number else baseline.value
+        for trial in trials
+    }
+    sign = -1 if measure.higher_is_better else 1
+    ranked = sorted(trials, key=lambda trial: np.nan_to_num(sign * scores[trial], nan=math.inf))
+    marks: dict[Trial, bool | None] = {}
+    if scored := [trial for trial in ranked if math.isfinite(scores[trial])]:
+        best, *rivals = scored
+        could_match = near_best(problem, measure, held(best), len(rivals))
+        marks = {trial: could_match(held(trial), abs(scores[trial] - scores[best])) for trial in rivals}
+        marks[best] = True if any(mark is not None for mark in marks.values()) else None
 
     def standing(trial: Trial) -> Standing:
-        score = baseline.value if trial.number == 0 else math.nan
-        if trial.number and trial.scores is not None:
-            score = measure.score(combiner.plain(trial.scores, everything, chosen.rule))
         status = f"failed: {trial.error}" if trial.error else "cut short" if trial.cut_short else "done"
         weight, seconds = weights.get(trial, 0.0), round(trial.seconds, 2)
-        return Standing(
-            trial.name, trial.learner, score, weight, seconds, trial.iterations, status, trial.settings
-        )
+        facts = scores[trial], weight, seconds, trial.iterations, status, trial.settings
+        return Standing(trial.name, trial.learner, *facts, marks.get(trial))
 
-    sign = -1 if measure.higher_is_better else 1
-    return tuple(
-        sorted(map(standing, trials), key=lambda each: np.nan_to_num(sign * each.score, nan=math.inf))
-    )
+    return tuple(map(standing, ranked))
 
 
 def _findings(run: Run, advantage: Estimate, unfitted: list[str]) -> tuple[Finding, ...]:

@@ -29,6 +29,7 @@ class Plan:
     learners: str | Sequence[str | Learner] | None = None
     refit: bool = False
     seed: int = 0
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if self.budget is not None and self.trials is not None:
@@ -44,6 +45,11 @@ class Plan:
     @property
     def seconds(self) -> float:
         return math.inf if self.trials else self.budget or DEFAULT_BUDGET
+
+    @property
+    def explaining(self) -> float:
+        """The seconds of the budget that go to importance and effects."""
+        return min(0.04 * self.seconds, 4.0) if self.explain and not self.trials else 0.0
 
     @property
     def parsed_costs(self) -> Costs | None:
