@@ -1,7 +1,7 @@
 """One entrant of the race on one table. It runs in that entrant's own environment, and writes result.json.
 
-Each `fit_` function returns its predict, its probabilities in the order of the sorted classes, and the loss it
-claims for itself. The clock covers reading the file. It covers foldwise's imports too, but not the peers'.
+Each `fit_` function returns its predict, its probabilities in the order of the sorted classes, and the loss
+it claims for itself. The clock covers reading the file. It covers foldwise's imports too, but not the peers'.
 """
 
 import importlib

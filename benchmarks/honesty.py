@@ -65,7 +65,9 @@ def judge(model, fresh):
 
 
 def biases(model, fresh, folder):
-    """The two pulls on the estimate: stopping on the scored rows, and scoring one fold's model for their mean."""
+    """The two pulls on the estimate: stopping on the scored rows, and scoring one fold's model for their
+    mean.
+    """
     some = fresh.iloc[::3]
     X, y = model.schema.encode(some), some.y.to_numpy()
     folds = sorted({member.fold for member in model.ensemble.members})
@@ -107,7 +109,14 @@ def one_run(trials, name, seed):
             (False, True) if "time" not in scenario.options and scenario.signal != "none" else (False,)
         ):
             model = foldwise.fit(
-                train, "y", trials=trials, seed=seed, out=folder, refit=refit, **scenario.options
+                train,
+                "y",
+                trials=trials,
+                seed=seed,
+                out=folder,
+                refit=refit,
+                explain=False,
+                **scenario.options,
             )
             error, width = plain_interval(model, train)
             line = {
@@ -145,9 +154,7 @@ def tabulate(runs):
     table = table.join(means.reindex(columns=["no_skill", "conformal", "size", "slope"]))
     print(table.round(3).to_string(na_rep=""))
     with_signal = runs[runs.scenario.map(lambda name: SCENARIOS[name].signal != "none")]
-    print(
-        f"covered overall: {runs.covered.mean():.3f}; without the noise scenarios: {with_signal.covered.mean():.3f}"
-    )
+    print(f"covered overall: {runs.covered.mean():.3f}; with signal: {with_signal.covered.mean():.3f}")
 
 
 def write_tables(folder, names, runs):

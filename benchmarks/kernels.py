@@ -54,12 +54,11 @@ def forests(folder: Path) -> pd.DataFrame:
 def main() -> None:
     print(forests(Path(sys.argv[1])).to_string(index=False, float_format="{:.3g}".format))
     with tempfile.TemporaryDirectory() as cache:
-        script = "import foldwise.learners.mlp, foldwise.trials.train, foldwise.kernels as k; print(k.compile_kernels())"
+        script = "import foldwise.learners.mlp, foldwise.workflows.fit as f; print(f.compile_kernels())"
         for which in ("first", "second"):
             env = os.environ | {"NUMBA_CACHE_DIR": cache}
-            print(
-                f"compiling, {which} time: {float(subprocess.check_output([sys.executable, '-c', script], env=env)):.1f} s"
-            )
+            seconds = float(subprocess.check_output([sys.executable, "-c", script], env=env))
+            print(f"compiling, {which} time: {seconds:.1f} s")
     command = partial(subprocess.check_output, [Path(sys.executable).with_name("foldwise"), "--help"])
     print(f"foldwise --help: {np.median(timeit.repeat(command, number=1, repeat=7)):.2f} s")
 

@@ -3,8 +3,9 @@
     python benchmarks/race.py TABLES --results race.csv --systems foldwise:30,autogluon:60,flaml:60 \\
         --python autogluon=PATH --python flaml=PATH
 
-TABLES holds `tables.csv` (name, target, task) with NAME.train.parquet and NAME.test.parquet for each row. Every
-entrant runs alone, in a fresh process and a scratch folder. Lines already in the results file are not run again.
+TABLES holds `tables.csv` (name, target, task) with NAME.train.parquet and NAME.test.parquet for each row.
+Every entrant runs alone, in a fresh process and a scratch folder. Lines already in the results file are not
+run again.
 """
 
 import argparse
@@ -51,9 +52,7 @@ def verdicts(results: pd.DataFrame) -> None:
     )
     for budget, runs in ours.groupby("budget"):
         runs = runs.set_index("table")
-        print(
-            f"\nfoldwise at {budget:g} s: longest {runs.fit_s.max():.1f} s, most memory {runs.peak_mb.max():,} MB"
-        )
+        print(f"\nfoldwise at {budget:g} s: at most {runs.fit_s.max():.1f} s and {runs.peak_mb.max():,} MB")
         if peers.ngroups:
             ratios = pd.DataFrame(
                 {

@@ -55,7 +55,10 @@ def people(rng, count, visits):
 
 
 def series(rng, rows):
-    """A slow disturbance runs through the target. The fresh rows are many possible next stretches of 200 steps."""
+    """A slow disturbance runs through the target.
+
+    The fresh rows are many possible next stretches of 200 steps.
+    """
 
     def wander(start, steps, paths):
         path = np.empty((steps, paths))

@@ -8,7 +8,10 @@ import pytest
 
 @pytest.fixture(scope="session")
 def customers():
-    """Makes a table with every kind of column. `churn` follows from `plan`, `usage`, the weekday and the note."""
+    """Makes a table with every kind of column.
+
+    `churn` follows from `plan`, `usage`, the weekday and the note.
+    """
 
     def make(rows=400, seed=0):
         rng = np.random.default_rng(seed)

@@ -61,7 +61,10 @@ def dump(value: Any, file: IO[bytes]) -> None:
         if isinstance(part, dict):
             return {"dict": {key: outline(item) for key, item in part.items()}}
         if _TYPES.get(name := type(part).__name__) is type(part):
-            return {"type": name, "fields": {f.name: outline(getattr(part, f.name)) for f in fields(part)}}
+            return {
+                "type": name,
+                "fields": {f.name: outline(getattr(part, f.name)) for f in fields(_TYPES[name])},
+            }
         return part
 
     text = json.dumps(outline(value))
@@ -91,6 +94,6 @@ def load(path: Path) -> Any:
     arrays: dict[str, Array] = {}
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as bundle:
-            return build(json.loads(bundle["outline.json"]))
+            return build(json.loads(bytes(bundle["outline.json"])))
     except (OSError, EOFError, zipfile.BadZipFile, LookupError, TypeError, ValueError) as error:
         raise FoldwiseError(f"{path} is damaged or missing ({error}). Restore it, or fit again.") from error

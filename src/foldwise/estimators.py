@@ -1,6 +1,5 @@
 """foldwise as scikit-learn estimators."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from foldwise.arrays import Array, Floats
+from foldwise.learners.registry import Wanted
 from foldwise.workflows.fit import fit
 
 
@@ -24,7 +24,10 @@ class _Auto(BaseEstimator):
     group: str | None = None
     time: str | None = None
     weight: str | None = None
-    learners: str | Sequence[str] | None = None
+    learners: Wanted = None
+    select: str | None = None
+    combine: str | None = None
+    shape: str | None = None
     refit: bool = False
     jobs: int | None = None
     seed: int = 0
@@ -79,7 +82,9 @@ class _Auto(BaseEstimator):
 
 
 class AutoClassifier(ClassifierMixin, _Auto):
-    """`foldwise.fit` as a classifier. `group`, `time` and `weight` name columns of X, and `trials` overrides `budget`.
+    """`foldwise.fit` as a classifier.
+
+    `group`, `time` and `weight` name columns of X, and `trials` overrides `budget`.
 
     The fitted `Model`, with its estimate and leaderboard, is `model_`.
     """

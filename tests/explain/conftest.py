@@ -34,6 +34,7 @@ def blend(customers):
     from dataclasses import replace
 
     from foldwise.combine.calibration import Calibration
+
     from foldwise.combine.ensemble import Ensemble
 
     table, members = customers(300), []

@@ -190,7 +190,7 @@ def test_the_docs_list_every_measure():
 
 def test_measures_and_decisions_import_only_numpy():
     code = (
-        "import sys, foldwise.combine.threshold, foldwise.combine.calibration;"
+        "import sys, foldwise.combine.threshold, foldwise.metrics.calibration;"
         "assert not {'scipy', 'pandas', 'sklearn', 'altair', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

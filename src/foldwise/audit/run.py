@@ -30,9 +30,9 @@ class Audit:
     together: Ints | None
 
 
-def audit(task: Task, seed: int = 0) -> Audit:
+def audit(task: Task, seed: int = 0, keep_columns: bool = False) -> Audit:
     sample = Sample.of(task, seed)
-    if useless := _useless_columns(sample):
+    if useless := [] if keep_columns else _useless_columns(sample):
         task = task.without(_named_in(useless))
         sample = Sample.of(task, seed)
     checks = partial(duplicates, sample, seed), partial(groups, sample), partial(time_order, sample)

@@ -67,8 +67,8 @@ def line_chart(
 def banded_lines(
     steps: Sequence[float],
     lines: Mapping[str, Sequence[float]],
-    band: tuple[Sequence[float], Sequence[float]],
-    level: float,
+    band: tuple[Sequence[float], Sequence[float]] | None,
+    level: float | None,
     axes: tuple[str, str],
     title: str,
     note: str = "",
@@ -88,11 +88,12 @@ def banded_lines(
     }
     tips = [alt.Tooltip("name:N"), alt.Tooltip("x:Q"), alt.Tooltip("y:Q", format=".4~g")]
     drawn = chart_of(points).encode(x=across, y=up, tooltip=tips, **series(list(lines)))
-    shaded = chart_of({"x": steps, "y": band[0], "high": band[1]}).mark_area(color=PALETTE[0], opacity=0.15)
-    layers = [
-        shaded.encode(x=across, y=up, y2="high:Q"),
-        chart_of({"y": [level]}).mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
-        drawn.mark_line(),
-        drawn.mark_circle(size=40, opacity=1),
-    ]
+    layers = [drawn.mark_line(), drawn.mark_circle(size=40, opacity=1)]
+    if level is not None:
+        layers.insert(0, chart_of({"y": [level]}).mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up))
+    if band is not None:
+        shaded = chart_of({"x": steps, "y": band[0], "high": band[1]}).mark_area(
+            color=PALETTE[0], opacity=0.15
+        )
+        layers.insert(0, shaded.encode(x=across, y=up, y2="high:Q"))
     return finish(layers, title, note)

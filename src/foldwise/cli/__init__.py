@@ -1,16 +1,24 @@
-"""The command line. Its modules import the rest of foldwise inside their commands, which keeps --help quick."""
+"""The command line.
+
+Its modules import the rest of foldwise inside their commands, which keeps --help quick.
+"""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from foldwise.cli.assess import assess
+from foldwise.cli.benchmark import benchmark
+from foldwise.cli.compare import compare
 from foldwise.cli.demo import demo
+from foldwise.cli.describe import describe
 from foldwise.cli.evaluate import evaluate
+from foldwise.cli.explain import explain
 from foldwise.cli.fit import fit
+from foldwise.cli.learners import learners
 from foldwise.cli.predict import predict
+from foldwise.cli.windows import windows
 from foldwise.errors import FoldwiseError
 
 app = typer.Typer(
@@ -19,11 +27,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, predict, evaluate, demo):
+for command in (
+    fit,
+    predict,
+    evaluate,
+    explain,
+    describe,
+    assess,
+    benchmark,
+    compare,
+    learners,
+    windows,
+    demo,
+):
     app.command()(command)
-for name in ("assess", "explain", "benchmark", "compare"):
-    if find_spec(f"{__name__}.{name}"):
-        app.command()(getattr(import_module(f"{__name__}.{name}"), name))
 
 
 def _print_version(asked: bool) -> None:

@@ -22,4 +22,4 @@ def demo(
     bunch = load_breast_cancer()
     table = dict(zip(bunch.feature_names.tolist(), bunch.data.T, strict=True))
     table["diagnosis"] = bunch.target_names[bunch.target]
-    fit_and_print(table, "diagnosis", {}, {"budget": budget}, out, None, None, json)
+    fit_and_print(table, ["diagnosis"], {}, {"budget": budget}, out, None, None, json)

@@ -60,8 +60,10 @@ def evaluate(
 ) -> None:
     """Score a saved model on a table, or score predictions that a table already holds."""
     from foldwise.charts.files import save_charts
+    from foldwise.cli.many import print_joint_card
     from foldwise.cli.scorecard import print_scorecard
     from foldwise.errors import FoldwiseError
+    from foldwise.evaluation.joint_card import JointCard
     from foldwise.workflows import evaluate as workflow
 
     if table is None and (target is None or Path(run).is_dir()):
@@ -90,7 +92,7 @@ def evaluate(
     if json:
         print_json(card.to_dict())
     else:
-        print_scorecard(card)
+        (print_joint_card if isinstance(card, JointCard) else print_scorecard)(card)
     if plots is not None:
         saved = save_charts(card.plots(), plots)
         say(f"Saved {', '.join(path.name for path in saved)} in {plots}.", stderr=True)

@@ -26,8 +26,8 @@ def explain(
         list[str] | None,
         _option(
             None,
-            "importance, effects, pdp, ice, ale, anova, interactions, surrogate or pimp; with --row, "
-            "shap or lime. Repeatable; the first two by default.",
+            "importance, effects, pdp, ice, ale, anova, interactions, surrogate, boundary or pimp; "
+            "with --row, shap or lime. Repeatable; the first two by default.",
             "M",
         ),
     ] = None,
@@ -40,6 +40,7 @@ def explain(
     plots: Annotated[
         Path | None, _option(None, "Save the charts in this folder, as PNG files.", "DIR")
     ] = None,
+    target: o.OneTarget = None,
     json: o.Json = False,
     metric: Annotated[
         str | None, _option(_SHUFFLING, "The measure; log_loss for classes by default.", "M")
@@ -75,7 +76,7 @@ def explain(
     given |= {"conditional": conditional or None, "together": together or None}  # type: ignore[dict-item]
     shuffling = {name: value for name, value in given.items() if value is not None}
     testing = {"permutations": permutations, "null": null, "jobs": jobs}
-    request = Request(method or (), row, column or (), pair, label, sample, shuffling, testing, seed)
+    request = Request(method or (), row, column or (), pair, label, sample, shuffling, testing, seed, target)
     with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
         explained = explain_file(run, table, request, Reading(sheet, dates, decimal))
     for message in dict.fromkeys(str(warning.message) for warning in caught or ()):

@@ -8,6 +8,7 @@ from foldwise.charts.effects import spelled
 from foldwise.cli.printing import number, print_table, say
 from foldwise.data.findings import counted
 from foldwise.explain.anova import Anova
+from foldwise.explain.boundary import Boundary
 from foldwise.explain.friedman_h import Interactions
 from foldwise.explain.lime import Lime
 from foldwise.explain.shapley import Shapley
@@ -140,6 +141,16 @@ def _print_interactions(found: Interactions) -> None:
     _print_lines(["column", "with", "H", "size"], lines, [2, 3])
 
 
+def _print_boundary(found: Boundary) -> None:
+    say(f"Decisions over {' and '.join(found.columns)}, with the other columns at typical values", "bold")
+    shares = np.bincount(found.decisions.ravel()) / found.decisions.size
+    lines = [
+        [str(label), f"{share:.0%}"] for label, share in zip(found.classes, shares, strict=False) if share
+    ]
+    _print_lines(["class", "share of the plane"], lines, [1])
+    say("--plots DIR draws it.")
+
+
 def _print_surrogate(found: Surrogate) -> None:
     say(f"The model in {counted(len(found.rules), 'rule')}", "bold")
     parts = found.columns()
@@ -174,5 +185,6 @@ _PRINTERS: dict[str, Any] = {
     "anova": _print_anova,
     "interactions": _print_interactions,
     "surrogate": _print_surrogate,
+    "boundary": _print_boundary,
     "pimp": _print_pimp,
 }

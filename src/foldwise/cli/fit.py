@@ -14,7 +14,7 @@ RUNS = Path("foldwise-runs")
 
 def fit(
     table: o.TableFile,
-    target: o.Target,
+    target: o.Targets,
     out: Annotated[
         Path | None, Option(help=f"The run folder; a new one in {RUNS} by default.", metavar="DIR")
     ] = None,
@@ -35,6 +35,10 @@ def fit(
     positive: o.Positive = None,
     costs: o.Costs = None,
     learners: o.Learners = None,
+    select: o.Select = None,
+    combine: o.Combine = None,
+    shape: o.Shape = None,
+    chain: o.Chain = False,
     refit: o.Refit = False,
     sheet: o.Sheet = None,
     dates: o.Dates = None,
@@ -61,39 +65,60 @@ def fit(
         "costs": costs,
         "cv": cv,
         "learners": learners,
+        "select": select,
+        "combine": combine,
+        "shape": shape,
     }
     fit_and_print(
-        table, target, about | kinds | reading, plan | {"refit": refit, "seed": seed}, out, test, jobs, json
+        table,
+        target,
+        about | kinds | reading,
+        plan | {"refit": refit, "seed": seed},
+        out,
+        test,
+        jobs,
+        json,
+        chain,
     )
 
 
 def fit_and_print(
     table: Any,
-    target: str,
+    targets: list[str],
     about_table: dict[str, Any],
     options: dict[str, Any],
     out: Path | None,
     test: str | None,
     jobs: int | None,
     json: bool,
+    chain: bool = False,
 ) -> None:
     """Exits with 130 after Ctrl-C, having saved and shown the best model so far."""
     started = clock.time()
+    from foldwise.cli.many import print_many
     from foldwise.cli.summary import print_summary
     from foldwise.model.folder import name_for
+    from foldwise.model.model import Model
     from foldwise.trials.workers import Workers
-    from foldwise.workflows.fit import fit_task, make_task, open_test
+    from foldwise.workflows.fit import fit_table
     from foldwise.workflows.plan import Plan
     from foldwise.workflows.progress import Display
 
     plan = Plan(**options, explain=True)
+    folder = out or RUNS
+
+    def settle(name: str, identity: dict[str, Any]) -> Path:
+        nonlocal folder
+        folder = out or RUNS / name_for(name, identity)
+        return folder
+
     with Workers(jobs) as workers, Display(plan, shown=True) as display:
-        task = make_task(table, target, about_table)
-        out = out or RUNS / name_for(task.name, plan.identity(task))
-        model = fit_task(task, plan, workers, out, display, started, open_test(test, about_table))
+        model = fit_table(table, targets, about_table, plan, chain, workers, settle, display, started, test)
     if json:
-        print_json(model.to_dict() | {"out": str(out)})
+        print_json(model.to_dict() | {"out": str(folder)})
+    elif isinstance(model, Model):
+        print_summary(model, folder)
     else:
-        print_summary(model, out)
-    if model.summary.interrupted:
+        print_many(model, folder)
+    if any(each.summary.interrupted for each in ([model] if isinstance(model, Model) else model.models)):
         raise Exit(130)

@@ -18,6 +18,13 @@ TableFile = Annotated[
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `foldwise fit` wrote.")]
 Target = Annotated[str, Option(help="The column to predict.", metavar="COL", show_default=False)]
+Targets = Annotated[
+    list[str],
+    Option(
+        "--target", help="The column to predict. Repeat it for several.", metavar="COL", show_default=False
+    ),
+]
+OneTarget = Annotated[str | None, Option(help="Which target, if the model has several.", metavar="COL")]
 Budget = Annotated[float | None, Option(help="Seconds for the whole job; 60 by default.", metavar="SECONDS")]
 Trials = Annotated[
     int | None, Option(help="Try this many candidates instead, for a repeatable result.", metavar="N")
@@ -60,7 +67,21 @@ Costs = Annotated[
     str | None, _in("Evaluation", "Set the threshold from the cost of each mistake.", "fp=1,fn=5")
 ]
 
-Learners = Annotated[str | None, _in("Search", "Try only these, such as lightgbm,linear.", "A,B")]
+Learners = Annotated[
+    str | None,
+    _in("Search", "Try only these of `foldwise learners`, or all the `interpretable` ones.", "A,B"),
+]
+Select = Annotated[
+    str | None,
+    _in(
+        "Search",
+        "Keep few columns, by pearson, mutual-information, forward, backward or lasso; lasso:5 keeps five.",
+        "S",
+    ),
+]
+Combine = Annotated[str | None, _in("Search", "blend, the default, or best, vote or stack.", "HOW")]
+Chain = Annotated[bool, _in("Search", "Let each target's model read the targets before it.", None, "--chain")]
+Shape = Annotated[str | None, _in("Search", "Rows are images or signals of this shape, for cnn.", "8x8")]
 Refit = Annotated[
     bool, _in("Search", "Retrain the blend on all rows, for a smaller and faster model.", None, "--refit")
 ]

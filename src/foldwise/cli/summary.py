@@ -3,11 +3,14 @@
 import shlex
 from pathlib import Path
 
+from foldwise.cli.describe import print_selection
 from foldwise.cli.printing import interval, number, print_findings, print_table, say
+from foldwise.data.findings import listed
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.model import Model
 
-_LEADERS = 8
+_LEADERS, _LEADING_COLUMNS = 8, 4
+_READABLE_COLUMNS, _READABLE_LINES = 200, 30
 
 
 def print_summary(model: Model, out: Path) -> None:
@@ -30,6 +33,15 @@ def print_summary(model: Model, out: Path) -> None:
     say()
     _print_leaderboard(model)
     say()
+    if summary.selection:
+        print_selection(summary.selection)
+        say()
+    if len(model.parts) == 1 and 0 < len(model.features) <= _READABLE_COLUMNS and (text := model.describe()):
+        lines = text.splitlines()
+        say("\n".join(lines[:_READABLE_LINES]))
+        if len(lines) > _READABLE_LINES:
+            say(f"... and {len(lines) - _READABLE_LINES:,} more lines, which `foldwise describe` prints.")
+        say()
     say(
         f"Saved in {out} after {summary.seconds:.1f} s" + (", stopped early." if summary.interrupted else ".")
     )
@@ -59,6 +71,15 @@ def _print_estimate(model: Model) -> None:
         say(f"A row is called positive when its probability is above {model.rule.threshold:.3g}.")
     if summary.rival:
         say(str(summary.rival))
+    found = model.explanation and model.explanation.importance
+    if found and (used := [name for name, low in zip(found.names, found.low, strict=True) if low > 0]):
+        say(f"It leans most on {listed(used[:_LEADING_COLUMNS])}.")
+    if box := summary.black_box:
+        cost = Estimate(model.metric, -box.advantage.value, -box.advantage.high, -box.advantage.low)
+        say(
+            f"The best black box scores {number(box.theirs.value)}, so being readable costs "
+            f"{number(cost.value)} ({interval(cost)})."
+        )
     for finding in (summary.test or {}).get("findings", ()):
         say(f"In the test file, {finding['code']}: {finding['message']}", "yellow")
 

@@ -14,7 +14,10 @@ MOST_MEMBERS = 5
 
 
 def greedy_blend(scores: Floats, losses: Callable[[Floats], Floats]) -> Floats:
-    """Weights for scores of shape (candidates, rows, outputs). `losses` gives one loss for each such slice."""
+    """Weights for scores of shape (candidates, rows, outputs).
+
+    `losses` gives one loss for each such slice.
+    """
     counts, total = np.zeros(len(scores)), np.zeros_like(scores[0])
     running, field = np.arange(len(scores)), scores
     best, least = counts, np.inf

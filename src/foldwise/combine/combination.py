@@ -1,13 +1,15 @@
 """All that is chosen from the ledger: blend weights, then a calibration, then a rule for decisions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.combine.blend import greedy_blend
-from foldwise.combine.calibration import Calibration, choose_calibration
+from foldwise.combine.ensemble import Ensemble
 from foldwise.combine.threshold import Rule, choose_rule
+from foldwise.metrics.calibration import Calibration, choose_calibration
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.inner import probabilities
 from foldwise.metrics.measure import Measure
@@ -30,6 +32,8 @@ class Combiner:
     """Makes the choices from any part of the held-out predictions, named by their places in `Folds.scored`.
 
     `scores` has shape (candidates, held-out rows, outputs). The blend looks at about `cells` scores of each.
+    `how` is blend, best or vote. Only the `eligible` candidates may take part. A vote is among the best of
+    each of the `families`. Where candidates keep different `sizes` of columns, the size is chosen first.
     """
 
     problem: Problem
@@ -38,6 +42,12 @@ class Combiner:
     positive: int | None = None
     costs: Costs | None = None
     cells: int = 100_000
+    how: str = "blend"
+    eligible: Bools | None = None
+    families: Ints | None = None
+    sizes: Ints | None = None
+    #: Each candidate's scores with its stopping point chosen on other rows, if those are not `scores`.
+    apart: Sequence[Floats] | None = None
 
     def choose(self, places: Ints) -> Combination:
         problem, weights = self.problem, self.blend(places)
@@ -55,24 +65,61 @@ class Combiner:
         )
 
     def apply(self, combination: Combination, places: Ints) -> Predictions:
-        scores = self.blended(combination.weights, places)
+        """Predictions for one of the problem's `rechecks`, by choices that were made without it."""
+        scores = self.blended(combination.weights, places, self.apart)
         values = combination.calibration.apply(scores) if self.problem.classes else scores[:, 0]
         return self.predictions(values, places, combination.rule)
 
-    def blend(self, places: Ints) -> Floats:
-        """Weights that minimise the inner loss, which is steadier than counts or ranks, or the user's own measure."""
-        places, shares = self._thinned(places)
-        problem, scores = self.problem, self.scores[:, places]
-        if self.measure.custom and self.measure.needs != "decisions":
-            return greedy_blend(
-                scores, lambda field: np.array([self.measure.loss(self.plain(s, places)) for s in field])
-            )
-        y, shares = problem.scored_y[places], shares.astype(scores.dtype)
-        return greedy_blend(scores, lambda field: np.einsum("cr,r->c", problem.row_losses(y, field), shares))
+    def predict(self, combination: Combination, ensemble: Ensemble, rows: Ints) -> Predictions:
+        """Any rows of the table, through the models themselves."""
+        problem, scores = self.problem, ensemble.scores(self.problem.X[rows])
+        values = combination.calibration.apply(scores) if problem.classes else scores[:, 0]
+        decisions = combination.rule.decide(values) if problem.classes else None
+        weights = problem.weights[rows] if problem.weighted else None
+        return Predictions(problem.y[rows], values, decisions, weights, self.positive)
 
-    def blended(self, weights: Floats, places: Ints) -> Floats:
+    def blend(self, places: Ints) -> Floats:
+        """Weights that minimise the inner loss, which is steadier than counts or ranks, or the user's own
+        measure.
+        """
+        places, shares = self._thinned(places)
+        field = np.arange(len(self.scores)) if self.eligible is None else np.flatnonzero(self.eligible)
+        if self.sizes is not None:
+            field = field[self.sizes[field] <= self._size(field, places, shares)]
+        scores, weights = self.scores[np.ix_(field, places)], np.zeros(len(self.scores))
+        y, shares = self.problem.scored_y[places], shares.astype(scores.dtype)
+
+        def losses(tried: Floats) -> Floats:
+            if self.measure.custom and self.measure.needs != "decisions":
+                return np.array([self.measure.loss(self.plain(each, places)) for each in tried])
+            return np.einsum("cr,r->c", self.problem.row_losses(y, tried), shares)
+
+        if self.how == "blend":
+            weights[field] = greedy_blend(scores, losses)
+            return weights
+        ranked = field[np.argsort(losses(scores), kind="stable")]
+        if (
+            self.how == "vote"
+            and self.families is not None
+            and len(voters := ranked[self.families[ranked] > 0])
+        ):
+            weights[voters[np.unique(self.families[voters], return_index=True)[1]]] = 1
+        else:
+            weights[ranked[0]] = 1
+        return weights / weights.sum()
+
+    def _size(self, field: Ints, places: Ints, shares: Floats) -> int:
+        """The fewest columns with which some candidate comes within one standard error of the best."""
+        assert self.sizes is not None
+        losses = self.problem.row_losses(self.problem.scored_y[places], self.scores[np.ix_(field, places)])
+        gaps = losses - losses[np.argmin(losses @ shares)]
+        errors = np.linalg.norm((gaps - (gaps @ shares / shares.sum())[:, None]) * shares, axis=1)
+        return int(self.sizes[field][gaps @ shares <= errors].min())
+
+    def blended(self, weights: Floats, places: Ints, scores: Sequence[Floats] | None = None) -> Floats:
+        each = scores or self.scores
         return np.sum(
-            [weights[member] * self.scores[member, places] for member in np.flatnonzero(weights)], axis=0
+            [weights[member] * each[int(member)][places] for member in np.flatnonzero(weights)], axis=0
         )
 
     def plain(self, scores: Floats, places: Ints, rule: Rule | None = None) -> Predictions:

@@ -10,6 +10,7 @@ from foldwise.archive import stored
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.predictions import Predictions
+from foldwise.stats.intervals import effective_count
 from foldwise.stats.units import Units
 
 _MOST_KEPT = 4999
@@ -19,9 +20,13 @@ _ROWS_PER_GROUP = 5
 @stored
 @dataclass(frozen=True, eq=False)
 class Conformal:
-    """Sorted scores of held-out rows: errors over their expected size, or one minus the true class's chance."""
+    """Sorted scores of held-out rows: errors over their expected size, or one minus the true
+    class's chance.
+    """
 
     scores: Floats
+    #: The share of the allowed misses to aim at. Few groups or blocks of time understate how new ones differ.
+    caution: float = 1.0
 
     @classmethod
     def of(cls, held_out: Predictions, units: Units, spread: Floats | float = 1.0) -> Self:
@@ -30,12 +35,12 @@ class Conformal:
         else:
             scores = (held_out.y - held_out.values) / spread
         # Uneven weights and shared groups carry less evidence than their rows, and so keep fewer scores.
-        count = min(round(1 / (held_out.shares @ held_out.shares)), _MOST_KEPT)
+        count = min(round(effective_count(held_out.shares)), _MOST_KEPT)
         if units.kind == "groups":
             count = min(count, _ROWS_PER_GROUP * units.count)
         order = np.argsort(scores)
         places = np.searchsorted(np.cumsum(held_out.shares[order]), np.arange(1, count + 1) / (count + 1))
-        return cls(scores[order[places]])
+        return cls(scores[order[places]], 1.0 if units.kind == "rows" else units.count / (units.count + 2))
 
     def intervals(self, values: Floats, spread: Floats, level: float) -> Floats:
         """The middle of the signed errors, so that skewed errors give a skewed interval."""
@@ -65,4 +70,8 @@ class Conformal:
             raise FoldwiseError(
                 f"the level of an interval lies between 0 and 1, as 0.9 does, not at {level:g}."
             )
-        return max(1, math.ceil(level * (len(self.scores) + 1) - 1e-9))
+        count = len(self.scores)
+        least, aimed = (
+            math.ceil((1 - (1 - level) * share) * (count + 1) - 1e-9) for share in (1, self.caution)
+        )
+        return max(1, least, min(aimed, count))

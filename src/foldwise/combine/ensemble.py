@@ -8,7 +8,9 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats
-from foldwise.forms.network import Network
+from foldwise.data.schema import Schema
+from foldwise.forms.forest import Forest
+from foldwise.forms.linear import Linear
 from foldwise.forms.variation import Variation
 from foldwise.kernels import in_chunks
 from foldwise.prepare.preparation import Preparation
@@ -51,13 +53,15 @@ class Ensemble:
 
     def shapley(self, X: Floats, background: Floats, columns: int) -> Floats | None:
         """Exact values of the raw scores, of shape (rows, columns, outputs), or None if a member has none."""
-        if any(member.fitted.shares or isinstance(member.fitted.form, Network) for member in self.members):
+        if any(
+            each.fitted.shares or not isinstance(each.fitted.form, Forest | Linear) for each in self.members
+        ):
             return None
         total = np.zeros((len(X), columns, self._centre.shape[1]))
         for preparation, members in self._by_preparation:
             features, others = preparation.apply(X), preparation.apply(background)
             for fitted, factor in members:
-                assert not isinstance(fitted.form, Network)
+                assert isinstance(fitted.form, Forest | Linear)
                 values = fitted.form.shapley(features, others, preparation.features["column"], columns)
                 if values is None:
                     return None
@@ -72,7 +76,23 @@ class Ensemble:
         members = [
             replace(each, weight=weights[each.candidate]) for each in self.members if each.fold == fold
         ]
-        return Ensemble(tuple(members))
+        return replace(self, members=tuple(members))
+
+    def columns(self, schema: Schema) -> set[str]:
+        """The names of those that it reads."""
+        places = {int(place) for each in self.members for place in each.fitted.preparation.features["column"]}
+        return {schema.names[place] for place in places}
+
+    def narrowed(self, before: Schema, after: Schema) -> "Ensemble":
+        """The same, for a table that has lost some columns which it does not read."""
+        if before is after:
+            return self
+        fitted = [
+            replace(m.fitted, preparation=m.fitted.preparation.narrowed(before, after)) for m in self.members
+        ]
+        return replace(
+            self, members=tuple(replace(m, fitted=f) for m, f in zip(self.members, fitted, strict=True))
+        )
 
     def _scores(self, X: Floats) -> Floats:
         total = np.repeat(self._centre, len(X), axis=0)

@@ -10,12 +10,10 @@ from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 from foldwise.combine.conformal import Conformal
 from foldwise.combine.ensemble import Ensemble, fold_members
-from foldwise.data.schema import Column, Schema
 from foldwise.learners.learner import Candidate
 from foldwise.learners.registry import catalogue
 from foldwise.metrics.inner import InnerLoss
 from foldwise.metrics.predictions import Predictions
-from foldwise.splits.folds import Fold, Folds
 from foldwise.trials.problem import Problem
 from foldwise.trials.train import train
 
@@ -50,20 +48,11 @@ def fit_error_size(
     most = max(2000, _MOST_CELLS // (problem.X.shape[1] + 10))
     some = np.sort(np.random.default_rng(problem.seed).permutation(len(rows))[:most])
     rows, held_out = rows[some], held_out.take(some)
-    errors, structure = np.abs(held_out.y - held_out.values), problem.structure.take(rows)
-    splits = structure.inner(problem.seed, parts=4)
-    if not splits or not errors.any():
+    errors = np.abs(held_out.y - held_out.values)
+    sizes = problem.derived(rows, held_out.values[:, None], keep_columns=True)
+    if not len(sizes.folds) or not errors.any():
         return None
-    sizes = replace(
-        problem,
-        schema=Schema((*problem.schema.columns, Column("\0prediction", "number"))),
-        X=np.column_stack([problem.X[rows], held_out.values]),
-        y=np.sqrt(errors / errors.mean()),
-        weights=problem.weights[rows],
-        structure=structure,
-        folds=Folds("inner", "", tuple(Fold(*split) for split in splits)),
-        loss=InnerLoss("squared"),
-    )
+    sizes = replace(sizes, y=np.sqrt(errors / errors.mean()), loss=InnerLoss("squared"))
     trial, models = train(sizes, _candidate(), time.time() + seconds)
     assert trial.scores is not None
     if sizes.held_out_loss(trial.scores) > 0.99 * np.var(sizes.scored_y):
@@ -77,5 +66,7 @@ def _candidate() -> Candidate:
     if catalogue()["lightgbm"].lacks():
         return Candidate("error size", catalogue()["extra-trees"], {"trees": 20, "leaf_rows": 25})
     return Candidate(
-        "error size", catalogue()["lightgbm"], {"leaves": 6, "rate": 0.15, "leaf_rows": 30, "bins": 63}
+        "error size",
+        catalogue()["lightgbm"],
+        {"leaves": 6, "rate": 0.15, "leaf_rows": 30, "bins": 63, "timeless": True},
     )

@@ -4,6 +4,8 @@ from foldwise.errors import FoldwiseError
 
 MAX_COLUMNS = 20_000
 MAX_CLASSES = 1_000
+# An interval takes errors to the fourth power, which must stay within a float.
+MAX_TARGET = 1e70
 MAX_CELL_BYTES = 1_000_000
 MAX_ROW_BYTES = 4 * 2**20
 MAX_CELLS = 500_000_000

@@ -63,6 +63,14 @@ class Schema:
             for at, column in enumerate(self.columns)
         )
 
+    def select(self, matrix: Floats, names: Sequence[str]) -> Floats:
+        """The matrix of only these columns."""
+        if tuple(names) == self.names:
+            return matrix
+        places = {name: place for place, name in enumerate(self.names)}
+        slots = [slot for name in names for slot in range(self.width)[self.slots(places[name])]]
+        return np.ascontiguousarray(matrix[:, slots])
+
     def without(self, names: Collection[str]) -> "Schema":
         return replace(self, columns=tuple(column for column in self.columns if column.name not in names))
 

@@ -18,7 +18,7 @@ from foldwise.data.column import Column, Report
 from foldwise.data.findings import Finding, counted, listed, warn
 from foldwise.data.inference import Inferred, as_category, infer
 from foldwise.data.levels import NO, YES
-from foldwise.data.limits import MAX_CLASSES
+from foldwise.data.limits import MAX_CLASSES, MAX_TARGET
 from foldwise.data.table import Table
 from foldwise.errors import FoldwiseError, suggest
 
@@ -82,6 +82,12 @@ def learn_target(
             only = np.nanmax(found.values)
             raise FoldwiseError(
                 f"the target {name!r} is {only:g} in every row, so there is nothing to learn."
+            )
+        if not 1 / MAX_TARGET < (size := np.nanmax(np.abs(found.values))) < MAX_TARGET:
+            place = table.place(int(np.nanargmax(np.abs(found.values))))
+            raise FoldwiseError(
+                f"the target {name!r} reaches {size:g} at {place}, and its errors could not be squared. "
+                f"Keep its size from {1 / MAX_TARGET:g} to {MAX_TARGET:g}, and leave a missing value blank."
             )
         if positive is not None:
             raise FoldwiseError(f"--positive is for two classes, but {name!r} is a number to predict.")

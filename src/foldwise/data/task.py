@@ -137,14 +137,16 @@ class Task:
         if gone.isdisjoint(self.schema.names):
             return self
         stays = [name not in gone for name in self.schema.names]
-        return self._with(schema=self.schema.without(gone), by_column=tuple(compress(self.by_column, stays)))
+        return self.changed(
+            schema=self.schema.without(gone), by_column=tuple(compress(self.by_column, stays))
+        )
 
     def take(self, rows: Array | Sequence[int]) -> "Task":
         """Some of the rows, by position or by mask, under the same schema and target."""
         rows = np.asarray(rows) if len(rows) else np.empty(0, np.int64)
         arrays = {name: array[rows] for name in _BY_ROW if (array := getattr(self, name)) is not None}
         matrix = self.X[rows]
-        return self._with(
+        return self.changed(
             table=self.table.take(rows), X=matrix, by_column=self.schema.split(matrix), **arrays
         )
 
@@ -155,7 +157,8 @@ class Task:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, by_column=state["schema"].split(state["X"]))
 
-    def _with(self, **changes: Any) -> "Task":
+    def changed(self, **changes: Any) -> "Task":
+        """The same task with some attributes replaced, which must agree with the others."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self))
         for cached in "X", "hashes", "fingerprint":

@@ -1,6 +1,6 @@
 """The estimate that allows for having chosen the best of many."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,17 +9,22 @@ from foldwise.combine.combination import Combination, Combiner
 from foldwise.metrics.estimate import Estimate, advantage, estimate
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
+from foldwise.splits.schemes import STRATIFIED
 from foldwise.stats.units import Units
 from foldwise.trials.problem import Problem
 
 # Held-out losses share training rows, and the saved model is not quite the one that was scored. Neither shows
 # in their own spread, so the plain interval is stretched. benchmarks/honesty.py measures the outcome.
 WIDEN = 1.25
+# Blocks of time were scored by different models, so their spread already holds some of that.
+_WIDEN_BLOCKS = 1.15
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Predictions that no choice was fitted to, with each one's row in the task and its fold (-1 for none)."""
+    """Predictions that no choice was fitted to, with each one's row in the task and its fold (-1
+    for none).
+    """
 
     predictions: Predictions
     rows: Ints
@@ -30,8 +35,7 @@ def cross_fit(combiner: Combiner, chosen: Combination) -> Scored:
     """Repeat every choice without a fifth of the held-out rows, and score that fifth under it, in turn."""
     problem = combiner.problem
     scored = problem.folds.scored
-    splits = problem.structure.take(scored).inner(problem.seed + 1)
-    if splits:
+    if splits := problem.rechecks:
         places = np.concatenate([check for _, check in splits])
         parts = [combiner.apply(combiner.choose(fit), check) for fit, check in splits]
     else:
@@ -54,9 +58,28 @@ def corrected_estimate(
     if problem.structure.grouped and problem.structure.times is not None:
         ways.append(Units.of(len(scored.rows), times=problem.structure.times[scored.rows]))
     found = [
-        estimate(measure, scored.predictions, units, seed=problem.seed, widen=WIDEN)
+        estimate(measure, scored.predictions, units, seed=problem.seed, widen=_widening(units))
         if rival is None
         else advantage(measure, scored.predictions, rival, units, seed=problem.seed)
         for units in ways
     ]
     return max(found, key=lambda each: each.high - each.low)
+
+
+def headline(problem: Problem, measure: Measure, scored: Scored) -> Estimate:
+    """The corrected estimate, with an allowance for what stratified folds hide from the log loss.
+
+    They give the held-out rows the class shares of the training rows, which new rows will not quite have. To
+    first order that hides the sum over classes of E[p (1 - p)] / share, divided by the number of rows.
+    """
+    found, held = corrected_estimate(problem, measure, scored), scored.predictions
+    stratified = problem.folds.scheme in STRATIFIED and problem.structure.times is None
+    if measure.name != "log_loss" or measure.custom or not stratified:
+        return found
+    counts = np.bincount(problem.y, problem.weights, problem.classes)
+    hidden = float((held.shares @ (held.values * (1 - held.values)) / np.maximum(counts, 1)).sum())
+    return replace(found, value=found.value + hidden, low=found.low + hidden, high=found.high + hidden)
+
+
+def _widening(units: Units) -> float:
+    return _WIDEN_BLOCKS if units.kind == "blocks of time" else WIDEN

@@ -14,6 +14,7 @@ from foldwise.data.findings import counted
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.explain.ale import ale_of_pair
 from foldwise.explain.anova import Anova, anova
+from foldwise.explain.boundary import Boundary, boundary
 from foldwise.explain.conditional import subgroups
 from foldwise.explain.effects import POINTS, effects
 from foldwise.explain.fields import Field, find_fields
@@ -30,6 +31,7 @@ from foldwise.metrics.measure import Measure
 from foldwise.model.effect import Effect
 from foldwise.model.explanation import Importance
 from foldwise.model.folder import load
+from foldwise.model.many import ManyTargets, one_target
 from foldwise.model.model import Model
 
 if TYPE_CHECKING:
@@ -64,6 +66,9 @@ class Explainer:
         seed: int = 0,
     ) -> None:
         model = load(model) if isinstance(model, str | os.PathLike) else model
+        model = (
+            one_target(model, y if isinstance(y, str) else None) if isinstance(model, ManyTargets) else model
+        )
         if isinstance(getattr(model, "model_", None), Model):
             model, X = model.model_, model._named(X)
         self._setting = Own(model, X, y) if isinstance(model, Model) else Foreign(model, X, y, categorical)
@@ -184,6 +189,14 @@ class Explainer:
             background = self._setting.encode(background)
         X = self._probe.X if rows is None else self._rows(rows)
         return shapley(self._subject, self._fields, X, background, scale, orders, self._seed)
+
+    def boundary(self, across: Any, up: Any, steps: int = 80) -> Boundary:
+        """A classifier's decisions over two columns of numbers, with the others at their typical values."""
+        setting, pair = self._setting, find_fields(self._fields, [across, up])
+        outcomes = setting.outcomes()
+        rows = np.arange(len(setting.X)) if outcomes is None else outcomes.scorable
+        y = None if outcomes is None else outcomes.y[rows].astype(np.intp)
+        return boundary(setting.subject, self._fields, pair, setting.X[rows], y, steps, setting.decide)
 
     def surrogate(self, rules: int = 8) -> Surrogate:
         """A tree with this many leaves that imitates the model, as a list of rules."""

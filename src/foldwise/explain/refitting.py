@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Array, Floats
-from foldwise.combine.calibration import Calibration
 from foldwise.combine.ensemble import Ensemble, Member
 from foldwise.data.schema import Schema
 from foldwise.data.target import Target
@@ -18,7 +17,8 @@ from foldwise.explain.frame import Frame
 from foldwise.explain.held_out import steady_measure
 from foldwise.explain.subject import Subject, of_blend
 from foldwise.learners.learner import Candidate
-from foldwise.learners.registry import catalogue
+from foldwise.learners.registry import catalogue, find_learners
+from foldwise.metrics.calibration import Calibration
 from foldwise.metrics.inner import InnerLoss
 from foldwise.model.model import Model
 from foldwise.model.summary import Standing
@@ -36,7 +36,7 @@ def leading_member(model: Model) -> tuple[Learn, str]:
     board = [
         each
         for each in model.summary.leaderboard
-        if each.learner in catalogue() and math.isfinite(each.score)
+        if each.learner.partition("(")[0] in catalogue() and math.isfinite(each.score)
     ]
     if not (board := [each for each in board if each.learner != "baseline"]):
         raise FoldwiseError(
@@ -60,9 +60,13 @@ def _candidate(
 ) -> Subject:
     structure = Structure(np.arange(len(y)), classes=y if target.classes else None)
     weights = np.ones(len(y)) if weights is None else weights
-    problem = Problem(schema, X, y, weights, len(target.classes), structure, Folds("", "", ()), loss, seed)
+    problem = Problem(
+        schema, X, y, weights, len(target.classes), structure, Folds("", "", ()), loss, seed, structure.units
+    )
     trial = Trial(leader.candidate, leader.learner, leader.settings, 0.0, iterations=leader.iterations)
-    fitted = refit(problem, Candidate(leader.candidate, catalogue()[leader.learner], leader.settings), trial)
+    fitted = refit(
+        problem, Candidate(leader.candidate, find_learners(leader.learner)[0], leader.settings), trial
+    )
     return of_blend(
         Ensemble((Member(leader.candidate, None, 1.0, fitted),)), Calibration(), target, len(schema.columns)
     )

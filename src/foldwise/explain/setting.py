@@ -1,13 +1,13 @@
 """A model with its table: all that differs between a foldwise model and anyone else's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.data.findings import counted
 from foldwise.data.memory import as_grid
 from foldwise.data.reading import open_table
@@ -37,6 +37,8 @@ class Setting(ABC):
     fields: list[Field]
     X: Floats
     subject: Subject
+    #: The model's own rule for turning probabilities into classes, if it has one.
+    decide: Callable[[Floats], Ints] | None = None
 
     @abstractmethod
     def encode(self, rows: Any) -> Floats:
@@ -78,6 +80,7 @@ class Own(Setting):
             raise FoldwiseError("this model uses no column, so there is nothing to explain.")
         self._model, self._table, self._y = model, open_table(X), y
         self.fields, self.subject = fields_of(model.schema), of_model(model)
+        self.decide = model.rule.decide
         self.X = _some(model.schema.encode(self._table if as_grid(X) is None else X))
 
     def encode(self, rows: Any) -> Floats:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.combine.calibration import Calibration
 from foldwise.combine.ensemble import Ensemble
 from foldwise.data.target import Target
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.forms.network import Network
 from foldwise.forms.variation import Variation
+from foldwise.metrics.calibration import Calibration
 from foldwise.model.model import Model
 
 

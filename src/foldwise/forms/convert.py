@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import FoldwiseError
+from foldwise.forms.committee import both_sides, committee, pairs_book
 from foldwise.forms.converted import Converted, Inputs
 from foldwise.forms.form import Form
 from foldwise.forms.from_catboost import from_catboost
 from foldwise.forms.from_lightgbm import from_lightgbm
 from foldwise.forms.from_treelite import from_treelite
 from foldwise.forms.from_trees import from_sklearn_trees
+from foldwise.forms.kernel import from_sklearn_svm
 from foldwise.forms.linear import Linear
+from foldwise.forms.neighbours import Neighbours
 from foldwise.forms.network import Network
 
 _LIGHTGBM_LINKS = {
@@ -29,7 +32,8 @@ def convert(estimator: Any) -> Converted:
     """The same predictions as `estimator` gives, to rounding error, and faster.
 
     It takes LightGBM, XGBoost and CatBoost models, and scikit-learn's trees, forests, gradient boosting,
-    linear models and multilayer perceptrons, alone or as the last step of a pipeline.
+    linear models, support vector machines, nearest neighbours and multilayer perceptrons, alone or as the
+    last step of a pipeline.
 
     >>> from sklearn.linear_model import LinearRegression
     >>> convert(LinearRegression().fit([[0], [1]], [1, 3])).predict([[2]]).round(6)
@@ -119,6 +123,14 @@ def _sklearn_form(estimator: Any) -> tuple[Form, str]:
         if estimator.loss == "exponential":
             return replace(form, leaves=2 * form.leaves, base=2 * form.base), link
         return form, "exp" if estimator.loss in ("poisson", "gamma") else link
+    if name in ("SVC", "NuSVC", "SVR", "NuSVR") and estimator.kernel in ("rbf", "poly", "linear"):
+        planes, classes = from_sklearn_svm(estimator), len(getattr(estimator, "classes_", ()))
+        if classes > 2 and estimator.break_ties:
+            raise FoldwiseError(f"a {name} that breaks ties cannot be converted.")
+        votes = committee([planes], "sign", both_sides(pairs_book(classes))[None]) if classes > 2 else planes
+        return votes, "margin" if classes else "identity"
+    if name.startswith("KNeighbors") and estimator.effective_metric_ == "euclidean":
+        return _neighbours(estimator), "shares"
     if name.startswith("MLP"):
         return Network.of(
             estimator.coefs_, estimator.intercepts_, estimator.activation
@@ -136,6 +148,15 @@ def _sklearn_form(estimator: Any) -> tuple[Form, str]:
         )
         return form, "exp" if logged else "identity"
     raise _no_form(estimator)
+
+
+def _neighbours(estimator: Any) -> Neighbours:
+    if callable(estimator.weights) or hasattr(estimator._fit_X, "toarray") or estimator._y.ndim > 1:
+        raise _no_form(estimator)
+    y, classes = estimator._y, len(getattr(estimator, "classes_", ()))
+    values = np.eye(classes)[y] if classes else y[:, None].astype(np.float64)
+    rows, by_distance = np.array(estimator._fit_X, np.float64, order="C"), estimator.weights == "distance"
+    return Neighbours(rows, values, np.ones(len(y)), estimator.n_neighbors, by_distance)
 
 
 def _no_form(estimator: Any) -> FoldwiseError:

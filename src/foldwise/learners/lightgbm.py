@@ -13,17 +13,12 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.forms.from_lightgbm import from_lightgbm
+from foldwise.learners.boosting import boost
 from foldwise.learners.learner import Checkpoint, Learner, Lesson, Settings
 from foldwise.prepare.encoding import Encoding
 from foldwise.spaces.dimensions import Choice, Integer, Real
 
 _OBJECTIVES = {"squared": "l2", "absolute": "l1", "huber": "huber", "pinball": "quantile"}
-_MOST_ITERATIONS = 5000
-_MOST_LEAVES = 600_000
-_TIMED_ITERATIONS = 4
-# The sum of the learning rates that a booster should reach before its time is up.
-_DISTANCE = 35.0
-_FASTEST_RATE = 0.25
 _SECONDS_TO_CONVERT_A_LEAF = 3e-6
 
 
@@ -64,7 +59,7 @@ def _parameters(lesson: Lesson, settings: Settings) -> Settings:
 def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     import lightgbm
 
-    started, pace, parameters = time.perf_counter(), lesson.pace, _parameters(lesson, settings)
+    started, parameters = time.perf_counter(), _parameters(lesson, settings)
     weights = lesson.weights if np.ptp(lesson.weights) else None
     data = lightgbm.Dataset(
         lesson.X, lesson.y, weight=weights, categorical_feature=lesson.categorical, params=parameters
@@ -77,23 +72,14 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     leaves = lesson.outputs * min(
         settings["leaves"], max(2, len(lesson.X) // parameters["min_data_in_leaf"] // 2)
     )
-    most = max(200, min(_MOST_ITERATIONS, _MOST_LEAVES // leaves))
-    done, due, timed = 0, _TIMED_ITERATIONS, time.perf_counter()
-    while done < most:
-        for _ in range(due - done):
-            booster.update()
-        done = due
-        if done == _TIMED_ITERATIONS:
-            now = time.perf_counter()
-            each = (now - timed) / done + leaves * _SECONDS_TO_CONVERT_A_LEAF
-            affordable = int(np.clip((lesson.seconds - (now - started)) / each, 1, most))
-            rate = max(settings["rate"], min(_DISTANCE / affordable, _FASTEST_RATE))
-            booster.reset_parameter({"learning_rate": pace.setdefault("rate", round(rate, 4))})
-            pace.setdefault("stride", int(np.clip(affordable // 20, 1, 100)))
+    each = leaves * _SECONDS_TO_CONVERT_A_LEAF
+
+    def set_rate(rate: float) -> None:
+        booster.reset_parameter({"learning_rate": rate})
+
+    for done in boost(lesson, settings["rate"], leaves, each, started, lambda _: booster.update(), set_rate):
         scores = _held_out_scores(booster, lesson) if checked else np.empty((0, lesson.outputs))
-        upkeep = done * leaves * _SECONDS_TO_CONVERT_A_LEAF
-        yield Checkpoint(done, scores, partial(from_lightgbm, booster, done), upkeep)
-        due = done + min(max(8, done // 8), pace["stride"])
+        yield Checkpoint(done, scores, partial(from_lightgbm, booster, done), done * each)
 
 
 def _held_out_scores(booster: Any, lesson: Lesson) -> Floats:
@@ -133,8 +119,9 @@ def openmp_advice() -> str:
     return f"LightGBM needs an OpenMP runtime that this system lacks. Install it with: {command}"
 
 
-LEARNER = Learner(
+LIGHTGBM = Learner(
     name="lightgbm",
+    about="Gradient boosting by LightGBM",
     train=_train,
     encoding=lambda settings: Encoding(
         native=settings["categories"] == "native", coded_numbers=settings["categories"] == "means"
@@ -161,6 +148,10 @@ LEARNER = Learner(
         "categories": Choice("native", "means"),
     },
     patience=4,
+    choices={"categories": ("native", "means")},
+    form="forest",
     capacity=("leaves", (2, 4, 8, 24, 96)),
+    fidelity="iterations",
     lacks=_lacks,
+    automatic=True,
 )

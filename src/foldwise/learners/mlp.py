@@ -1,9 +1,10 @@
-"""A multilayer perceptron in NumPy: SiLU layers, a learned gain on each input, and AdamW on a cosine schedule."""
+"""A multilayer perceptron in NumPy: SiLU layers, a learned gain on each input, and AdamW on a cosine
+schedule.
+"""
 
 import math
 import time
 from collections.abc import Iterator
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -55,13 +56,13 @@ class _Net:
     def learn(self, X: Floats, y: np.ndarray, weights: Floats) -> None:
         """Fill in the gradient of the batch's mean loss."""
         inputs, slopes = [X * self.gain], []
-        for layer, bias in zip(self.weights[:-1], self.biases, strict=False):
-            z = inputs[-1] @ layer
+        for hidden, bias in zip(self.weights[:-1], self.biases, strict=False):
+            z = inputs[-1] @ hidden
             inputs.append(z)
             slopes.append(np.empty_like(z))
             start = self.rng.integers(len(self.masks) - z.size)
             _silu.run(z, bias, self.masks[start : start + z.size].reshape(z.shape), slopes[-1])
-        error = _loss_slope(inputs[-1] @ self.weights[-1] + self.biases[-1], y, self.lesson) * weights
+        error = loss_slope(inputs[-1] @ self.weights[-1] + self.biases[-1], y, self.lesson) * weights
         for layer in reversed(range(len(self.weights))):
             error.sum(axis=0, out=self.bias_slopes[layer])
             if layer:
@@ -82,7 +83,7 @@ class _Net:
         return Network.of([self.gain[:, None] * self.weights[0], *self.weights[1:]], self.biases, "silu")
 
 
-def _loss_slope(scores: Floats, y: Ints | Floats, lesson: Lesson) -> Floats:
+def loss_slope(scores: Floats, y: Ints | Floats, lesson: Lesson) -> Floats:
     if lesson.classes > 2:
         chances = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
         chances /= chances.sum(axis=1, keepdims=True)
@@ -100,7 +101,7 @@ def _loss_slope(scores: Floats, y: Ints | Floats, lesson: Lesson) -> Floats:
 
 def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     started, rng, rows = time.perf_counter(), np.random.default_rng(lesson.seed), len(lesson.X)
-    net, X = _Net(lesson, settings, rng), lesson.X.astype(np.float32)
+    net, X = _Net(lesson, settings, rng), lesson.X.astype(np.float32, copy=False)
     y = lesson.y if lesson.classes > 2 else lesson.y.astype(np.float32)
     batch = min(
         rows, lesson.pace.setdefault("batch", int(np.clip(2 ** round(math.log2(rows / 24)), 32, 256)))
@@ -124,12 +125,7 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
             affordable = 0.9 * (lesson.seconds - (now - started)) / ((now - timed) / step) - checking
             steps = lesson.pace.setdefault("steps", int(np.clip(affordable, 2 * _CHECKPOINTS, steps)))
         elif step > _WARM_UP_STEPS and step * _CHECKPOINTS // steps > (step - 1) * _CHECKPOINTS // steps:
-            form = net.form()
-            yield Checkpoint(step, form.predict(lesson.X_check), partial(_itself, form))
-
-
-def _itself(form: Network) -> Network:
-    return form
+            yield Checkpoint.of(step, net.form(), lesson)
 
 
 @kernel(filled("f4", 2), given("f4"), given("f4", 2), filled("f4", 2))
@@ -155,11 +151,16 @@ def _adamw(slope: Floats, values: Floats, mean: Floats, square: Floats, rate: fl
         values[i] = kept * values[i] - rate * mean[i] / np.sqrt(square[i])
 
 
-LEARNER = Learner(
+MLP = Learner(
     name="mlp",
+    about="A multilayer perceptron",
     train=_train,
     encoding=lambda settings: Encoding(
-        "robust", coded_numbers=settings["coded"], waves=settings["waves"], ramps=settings["ramps"]
+        "robust",
+        coded_numbers=settings["coded"],
+        waves=settings["waves"],
+        ramps=settings["ramps"],
+        narrow=True,
     ),
     defaults={
         "width": 128,
@@ -183,5 +184,8 @@ LEARNER = Learner(
         "ramps": Choice(0, 8),
     },
     patience=_CHECKPOINTS // 2,
+    form="network",
     capacity=("width", (2, 8, 32, 128, 256)),
+    fidelity="steps",
+    automatic=True,
 )

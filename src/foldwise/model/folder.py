@@ -13,6 +13,7 @@ from typing import Any
 from foldwise import archive
 from foldwise.errors import FoldwiseError
 from foldwise.model import individual  # noqa: F401  (so that the archive knows its stored classes)
+from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
 from foldwise.splits.folds import Folds
 
@@ -20,23 +21,26 @@ FORMAT = 1
 _MANIFEST, _MODEL, _FOLDS, _LEDGER, _LOCK = "manifest.json", "model.zip", "folds.zip", "ledger", ".lock"
 
 
-def load(run: str | os.PathLike[str]) -> Model:
-    """The model in a run folder. Loading runs no code from the folder and imports no training library."""
+def load(run: str | os.PathLike[str]) -> Any:
+    """The `Model` or `ManyTargets` in a run folder.
+
+    Loading runs no code from the folder and imports no training library.
+    """
     path = Path(run).expanduser()
     if not (path / _MANIFEST).is_file():
         raise FoldwiseError(f"{path} is not a run folder. Give the folder that `foldwise fit` wrote.")
     if "summary" not in _read_manifest(path):
         raise FoldwiseError(f"the run in {path} has no model yet. Repeat its command to finish it.")
     model = archive.load(path / _MODEL)
-    if not isinstance(model, Model):
+    if not isinstance(model, Model | ManyTargets):
         raise FoldwiseError(f"{path / _MODEL} holds no model. Restore it, or fit again.")
     return model
 
 
 def owns(run: Path, file: Path) -> bool:
     """Whether an existing file is one of a run's own."""
-    parts = [run / _MANIFEST, run / _MODEL, run / _FOLDS, *(run / _LEDGER).glob("*")]
-    return any(part.exists() and part.samefile(file) for part in parts)
+    parts = [*run.rglob(_MANIFEST), *run.rglob("*.zip")]
+    return any(part.samefile(file) for part in parts)
 
 
 def name_for(table: str, identity: dict[str, Any]) -> str:
@@ -84,7 +88,7 @@ class RunFolder:
     def finish_search(self, budget: float) -> None:
         self._write_manifest(searched=max(budget, self.searched))
 
-    def save(self, model: Model) -> None:
+    def save(self, model: Model | ManyTargets) -> None:
         if self.kept:
             with archive.replacing(self.path / _MODEL) as file:
                 archive.dump(model, file)

@@ -8,7 +8,6 @@ import numpy as np
 from foldwise.archive import stored
 from foldwise.arrays import Array, Bools, Floats, Ints
 from foldwise.audit.drift import Profile
-from foldwise.combine.calibration import Calibration
 from foldwise.combine.conformal import Conformal
 from foldwise.combine.ensemble import Ensemble
 from foldwise.combine.error_size import ErrorSize
@@ -18,10 +17,13 @@ from foldwise.data.schema import Schema
 from foldwise.data.target import Target
 from foldwise.data.task import Roles
 from foldwise.errors import FoldwiseError
+from foldwise.metrics.calibration import Calibration
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.explanation import Explanation
+from foldwise.model.parts import Part, describe
 from foldwise.model.seen import HeldOut, OutOfFold, Seen
+from foldwise.model.selection import Selection
 from foldwise.model.summary import Summary
 
 if TYPE_CHECKING:
@@ -109,6 +111,23 @@ class Model:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.summary.findings
+
+    @property
+    def selection(self) -> Selection | None:
+        """Which columns `select` chose, how often, and the score for each number of them."""
+        return self.summary.selection
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """The fitted models that it is made of, with what each has to tell."""
+        return tuple(Part(member, self.schema) for member in self.ensemble.members)
+
+    def describe(self) -> str | None:
+        """An equation, a tree or a list of rules in the user's columns and units.
+
+        None if it is none of these.
+        """
+        return describe(self)
 
     @property
     def leaderboard(self) -> "pd.DataFrame":

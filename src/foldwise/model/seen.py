@@ -24,7 +24,10 @@ class HeldOut:
 @stored
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """The predictions behind the estimate. `rows` count from zero in the input, and fold -1 is the test set."""
+    """The predictions behind the estimate.
+
+    `rows` count from zero in the input, and fold -1 is the test set.
+    """
 
     rows: Ints
     folds: Ints
@@ -47,7 +50,10 @@ class Seen:
 
     @classmethod
     def of(cls, X: Floats, y: Array, scored: Ints, copied: bool) -> Self:
-        """`scored` gives the row of each out-of-fold prediction. `copied` says that equal rows are no accident."""
+        """`scored` gives the row of each out-of-fold prediction.
+
+        `copied` says that equal rows are no accident.
+        """
         hashes = _hashes(X, y)
         order = np.argsort(hashes, kind="stable")
         places = np.full(len(y), -1, np.int32)
@@ -58,11 +64,14 @@ class Seen:
         return cls(hashes, places[order], 0.0 if copied else float(twins))
 
     def find(self, X: Floats, y: Array) -> tuple[Bools, Ints]:
-        """Which rows are training rows, and their out-of-fold places. The nth of some equal rows meets the nth."""
+        """Which rows are training rows, and their out-of-fold places.
+
+        The nth of some equal rows meets the nth.
+        """
         hashes = _hashes(X, y)
         order = np.argsort(hashes, kind="stable")
         hashes = hashes[order]
-        first, last = (np.searchsorted(self.hashes, hashes, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, last = (np.searchsorted(self.hashes, hashes, side) for side in ("left", "right"))
         matched, nth = last > first, np.arange(len(hashes)) - np.searchsorted(hashes, hashes)
         luck = self.chance + 3 * math.sqrt(self.chance * (1 - self.chance) / max(len(y), 1))
         if matched.sum() <= luck * len(y) and not np.array_equal(hashes, self.hashes):

@@ -7,6 +7,7 @@ from foldwise.archive import stored
 from foldwise.data.findings import Finding
 from foldwise.metrics.estimate import Estimate, finite
 from foldwise.metrics.rival import Versus
+from foldwise.model.selection import Selection
 
 
 @stored
@@ -52,6 +53,9 @@ class Summary:
     estimate_seconds: float = 0.0
     rival: Versus | None = None
     test: dict[str, Any] | None = None
+    #: A readable model against the best blend of all that was tried.
+    black_box: Versus | None = None
+    selection: Selection | None = None
 
     def to_dict(self) -> dict[str, Any]:
         plain = {

@@ -16,6 +16,7 @@ _MOST_ONE_HOT = 48
 _MOST_EXPANDED = 600
 _MOST_CODE_RANGE = 200_000
 _QUANTILE_ROWS = 20_000
+_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Encoding:
     `scaling` is None for trees, which take raw values and missing cells. `native` passes categories on as
     codes, and otherwise they become target means, which `coded_numbers` extends to whole numbers that look
     like codes. `waves` and `ramps` expand each number into that many sine pairs or quantile ramps.
-    A `blind` learner gets no features at all.
+    `one_hot` gives each category nothing but a flag for each common level. `squares` follows each scaled
+    number with its square and a flag for missing. `words` passes the hashes of a text's words on as they
+    are. `unscaled` passes each number on as it is, with zero for missing. A `blind` learner gets no features.
     """
 
     scaling: Literal["standard", "robust"] | None = None
@@ -33,14 +36,23 @@ class Encoding:
     coded_numbers: bool = False
     waves: int = 0
     ramps: int = 0
+    one_hot: bool = False
+    squares: bool = False
+    words: bool = False
+    unscaled: bool = False
     blind: bool = False
+    #: The training rows' features come in float32, at half the memory.
+    narrow: bool = False
+    #: The position of a column of times whose own value is left out. A date keeps its weekday and season.
+    timeless: int | None = None
 
-    def fit(self, sample: Sample) -> "Prepared":
-        builder = _Builder(self, sample)
-        for place, (column, slot) in enumerate(zip(sample.schema.columns, sample.schema.starts, strict=True)):
-            if self.blind:
-                break
-            builder.column, builder.slot = place, int(slot)
+    def fit(self, sample: Sample, only: Ints | None = None) -> "Prepared":
+        """Features from all the columns, or from `only` those at some positions."""
+        schema = sample.schema
+        places = [] if self.blind else range(len(schema.columns)) if only is None else sorted(only)
+        builder = _Builder(self, sample, [schema.columns[place].kind for place in places])
+        for place in places:
+            column, builder.column, builder.slot = schema.columns[place], place, schema.starts[place]
             if column.kind == "category":
                 builder.category(len(column.levels))
             elif column.kind == "text":
@@ -62,24 +74,26 @@ class Prepared:
 
 
 class _Builder:
-    def __init__(self, encoding: Encoding, sample: Sample) -> None:
+    def __init__(self, encoding: Encoding, sample: Sample, kinds: list[str]) -> None:
         self.encoding, self.sample = encoding, sample
         self.column = self.slot = self.table_size = 0
         self.features: list[tuple] = []
-        self.tables = [np.empty(0)]
+        self.tables: list[Floats] = [np.empty(0)]
         self.categorical: list[int] = []
         self.held_out: dict[int, Floats] = {}
-        self.room = _MOST_EXPANDED // max(1, sum(column.kind == "number" for column in sample.schema.columns))
-        self.most_one_hot = max(
-            4, min(_MOST_ONE_HOT, 2 * _MOST_EXPANDED // max(1, len(sample.schema.columns)))
-        )
+        self.room = _MOST_EXPANDED // max(1, kinds.count("number"))
+        self.most_one_hot = max(4, min(_MOST_ONE_HOT, 2 * _MOST_EXPANDED // max(1, len(kinds))))
         self.some = sample.X[:: -(-len(sample.X) // _QUANTILE_ROWS)]
-        self.missing = np.isnan(sample.X).any(axis=0)
+        self.missing = np.asarray(np.isnan(sample.X).any(axis=0))
 
     def number(self) -> None:
+        if self.column == self.encoding.timeless:
+            return None
+        if self.encoding.unscaled:
+            return self.add(Read.VALUE, shape=Shape.FILLED)
         values = self.some[:, self.slot]
         self.measured(Read.VALUE, values, expand=True)
-        if self.encoding.scaling and self.missing[self.slot]:
+        if self.encoding.squares or (self.encoding.scaling and self.missing[self.slot]):
             self.add(Read.IS_MISSING)
         if self.encoding.coded_numbers and len(self.sample.X) >= 2000:
             values = self.sample.X[:, self.slot]
@@ -96,7 +110,10 @@ class _Builder:
         common = [
             code for code in np.argsort(-counts[:levels], kind="stable")[: self.most_one_hot] if counts[code]
         ]
-        if levels <= 2 and not self.missing[self.slot]:
+        if self.encoding.one_hot:
+            for code in common:
+                self.add(Read.EQUALS, key=code)
+        elif levels <= 2 and not self.missing[self.slot]:
             # An unseen or missing value falls between the two.
             self.add(
                 Read.LOOKUP,
@@ -125,6 +142,8 @@ class _Builder:
 
     def date(self) -> None:
         self.number()
+        if self.encoding.squares:
+            return
         days = self.some[:, self.slot]
         timed = bool((np.nan_to_num(days) % 1).any())
         if not self.encoding.scaling:
@@ -137,6 +156,11 @@ class _Builder:
                 self.wave(read, 0.0, period / harmonic)
 
     def text(self, width: int) -> None:
+        if self.encoding.words:
+            for _ in range(width):
+                self.add(Read.VALUE)
+                self.slot += 1
+            return
         words = self.sample.X[:, self.slot : self.slot + width]
         self.measured(Read.WORD_COUNT, (~np.isnan(words)).sum(axis=1), key=width)
         self.learned(Read.WORDS, *word_scores(self.sample, words), key=width)
@@ -150,8 +174,9 @@ class _Builder:
 
     def learned(self, read: Read, tables: Floats, held_out: Floats, key: float) -> None:
         for table, values in zip(tables.T, held_out.T, strict=True):
-            self.held_out[len(self.features)] = values
+            first = len(self.features)
             self.measured(read, values, key=key, table=table)
+            self.held_out |= dict.fromkeys(range(first, len(self.features)), values)
 
     def measured(
         self, read: Read, values: Floats, expand: bool = False, key: float = 0.0, table: Floats | None = None
@@ -170,6 +195,8 @@ class _Builder:
         if self.encoding.scaling == "robust":
             centre, spread, shape = median, max((third - first) / 1.35, spread / 2), Shape.SOFT
         self.add(read, key, table, shape, centre, 1 / spread)
+        if self.encoding.squares:
+            self.add(read, key, table, Shape.SQUARE, centre, 1 / spread)
         if expand and np.count_nonzero(np.diff(values)) >= 5:
             for octave in range(min(self.encoding.waves, self.room // 2)):
                 self.wave(read, centre, 5 * spread / 2**octave)
@@ -202,7 +229,12 @@ class _Builder:
         preparation = Preparation(
             self.sample.X.shape[1], features, np.concatenate(self.tables, dtype=np.float32)
         )
-        X = preparation.apply(self.sample.X)
+        if self.encoding.narrow:
+            X = np.empty((len(self.sample.X), len(features)), np.float32)
+            for first in range(0, len(X), _BLOCK_ROWS):
+                X[first : first + _BLOCK_ROWS] = preparation.apply(self.sample.X[first : first + _BLOCK_ROWS])
+        else:
+            X = preparation.apply(self.sample.X)
         if self.held_out:
             # Training rows get the cross-fitted values in place of the table's, through the same scaling.
             places = list(self.held_out)

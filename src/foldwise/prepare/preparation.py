@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numba import uint64
 
 from foldwise.archive import stored
 from foldwise.arrays import Array, Floats
+from foldwise.data.schema import Schema
 from foldwise.kernels import filled, given, kernel
 
 
@@ -36,6 +38,8 @@ class Shape(IntEnum):
     SOFT = 2  # z / sqrt(1 + z^2 / 9)
     WAVE = 3  # sin(2 pi z)
     RAMP = 4  # z held within 1 of zero
+    SQUARE = 5  # the square of CLIP
+    FILLED = 6  # z itself
 
 
 FEATURE = np.dtype(
@@ -49,7 +53,10 @@ _LARGEST = 1e30
 @stored
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """Turns `inputs` slots of an encoded table into features. Each names the schema `column` it comes from."""
+    """Turns `inputs` slots of an encoded table into features.
+
+    Each names the schema `column` it comes from.
+    """
 
     inputs: int
     features: Array
@@ -65,6 +72,14 @@ class Preparation:
             and ((tabled["table"] >= 0) & (tabled["size"] > 0) & (ends <= len(self.tables))).all()
         ):
             raise ValueError("inconsistent preparation")
+
+    def narrowed(self, before: Schema, after: Schema) -> "Preparation":
+        """The same features, from a table that has lost some columns which they do not use."""
+        features, places = self.features.copy(), {name: place for place, name in enumerate(after.names)}
+        features["column"] = [places[before.names[column]] for column in features["column"]]
+        features["slot"] += np.take(after.starts, features["column"]).astype(np.int32)
+        features["slot"] -= np.take(before.starts, self.features["column"]).astype(np.int32)
+        return Preparation(after.width, features, self.tables)
 
     def apply(self, X: Floats) -> Floats:
         if X.shape[1] != self.inputs:
@@ -109,7 +124,7 @@ def _prepare(X: Floats, features: Array, tables: Floats, out: Floats) -> None:
                 value = value / 365.2425 - np.floor(value / 365.2425)
             else:
                 # Peel whole centuries, leap cycles and years off the days since 1 March 2000.
-                days = (np.int64(np.floor(value)) - 11017) % 146097
+                days: Any = (np.int64(np.floor(value)) - 11017) % 146097
                 days -= min(days // 36524, 3) * 36524
                 days %= 1461
                 days -= min(days // 365, 3) * 365
@@ -126,6 +141,9 @@ def _prepare(X: Floats, features: Array, tables: Floats, out: Floats) -> None:
                     value = z / math.sqrt(1 + z * z / 9)
                 elif feature.shape == Shape.WAVE:
                     value = math.sin(2 * math.pi * (z - np.floor(z)))
+                elif feature.shape == Shape.FILLED:
+                    value = z
                 else:
-                    value = min(max(z, -10.0), 10.0)
+                    z = min(max(z, -10.0), 10.0)
+                    value = z * z if feature.shape == Shape.SQUARE else z
             out[row, place] = value

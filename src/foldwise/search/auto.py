@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.learners.learner import Candidate, Learner
 from foldwise.search.portfolio import portfolio
-from foldwise.spaces.dimensions import Real
+from foldwise.spaces.dimensions import Real, active, near
 from foldwise.trials.problem import Problem
 from foldwise.trials.trial import Trial
 
@@ -20,18 +20,28 @@ _PATIENCE = 24
 
 
 class Auto:
-    """Candidates are numbered from 1. `blend` gives the weights of some successful trials."""
+    """Candidates are numbered from 1. `blend` gives the weights of some successful trials.
+
+    `yardsticks` are tried too, and never varied.
+    """
 
     def __init__(
-        self, problem: Problem, learners: Sequence[Learner], blend: Callable[[list[Trial]], Floats]
+        self,
+        problem: Problem,
+        learners: Sequence[Learner],
+        blend: Callable[[list[Trial]], Floats],
+        yardsticks: Sequence[Candidate] = (),
     ) -> None:
-        self.portfolio = portfolio(problem, learners)
+        first, *rest = portfolio(problem, learners)
+        self.portfolio = [first, *yardsticks[:1], *rest, *yardsticks[1:]]
         self._learners = {learner.name: learner for learner in learners}
         self._seed, self._blend = problem.seed, blend
         self._extended: set[str] = set()
 
     def needs(self, number: int) -> int:
-        """For a run that must repeat exactly: the candidate up to which results must be in before this one."""
+        """For a run that must repeat exactly: the candidate up to which results must be in before
+        this one.
+        """
         return 0 if number <= len(self.portfolio) else max(len(self.portfolio), number - _LAG)
 
     def ask(self, number: int, known: list[Trial], seconds: float = math.inf) -> Candidate | None:
@@ -55,15 +65,16 @@ class Auto:
             return None
         rng = np.random.default_rng([self._seed, number])
         parent = self.candidate(usable[rng.choice(len(usable), p=weights / weights.sum())])
-        changes = {name: span.near(parent.changes[name], rng) for name, span in parent.learner.space.items()}
-        return Candidate(f"{parent.learner.name}-{number}", parent.learner, parent.changes | changes, 0.3)
+        changes = near(parent.learner.space, parent.changes, rng)
+        return Candidate(f"{parent.learner.name}-{number}", parent.learner, changes, 0.3)
 
     def candidate(self, trial: Trial) -> Candidate:
         return Candidate(trial.name, self._learners[trial.learner], trial.settings)
 
     def _varies(self, trial: Trial) -> bool:
         """With only a few choices to make, variations would mostly repeat one another."""
-        return any(isinstance(span, Real) for span in self._learners[trial.learner].space.values())
+        spans = active(self._learners[trial.learner].space, trial.settings)
+        return any(isinstance(span, Real) for _, span in spans)
 
     def _longer(self, members: list[Trial], known: list[Trial], seconds: float) -> Candidate | None:
         """A member that the clock held back gets another go once there is time for twice as much."""

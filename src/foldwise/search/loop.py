@@ -14,7 +14,8 @@ from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Done, Job, Workers
 
 _SHORTEST_TRIAL = 0.25
-# A candidate watches the clock itself. It is killed only once it overruns by this much, or by its own allowance.
+# A candidate watches the clock itself. It is killed only once it overruns by this much, or by its
+# own allowance.
 _GRACE_SECONDS = 0.5
 # However small the budget, the first candidate gets this long, since a baseline alone is of no use.
 _FIRST_SECONDS = 1.5
@@ -60,7 +61,7 @@ def run_search(
         if not workers.running:
             return
         for done in workers.collect():
-            _record(ledger, done, time.time() - allowed.origin)
+            _record(problem, ledger, done, time.time() - allowed.origin)
         show()
 
 
@@ -74,8 +75,9 @@ def _next(search: Auto, ledger: Ledger, number: int, allowed: Allowance) -> Cand
     return search.ask(number, ledger.trials[: len(needed)])
 
 
-def _record(ledger: Ledger, done: Done, clock: float) -> None:
+def _record(problem: Problem, ledger: Ledger, done: Done, clock: float) -> None:
     number, candidate = done.key
-    failed = Trial(candidate.name, candidate.learner.name, candidate.settings, done.seconds, error=done.error)
+    settings = candidate.settings_for(problem.outline)
+    failed = Trial(candidate.name, candidate.learner.name, settings, done.seconds, error=done.error)
     trial, models = done.value or (failed, None)
     ledger.append(replace(trial, number=number, clock=clock), models)

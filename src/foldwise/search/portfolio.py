@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foldwise.learners.learner import Candidate, Learner, Settings
+from foldwise.learners.registry import find_learners
 from foldwise.trials.problem import Problem
 
 # Name, learner, changes to its defaults, and the share of all the workers' time that it may take.
@@ -54,6 +55,18 @@ _LARGE: list[Entry] = [
 ]
 _BALANCED: Entry = ("lightgbm-balanced", "lightgbm", {"leaves": 12, "balance": 0.5}, 0.1)
 _RARE_SHARE = 0.2
+# A model that reads the time carries its last level or slope into the future, which is right only
+# if that lasts.
+# With --time these go without it, and the blend finds out.
+_TIMELESS = (
+    "mlp-ramps",
+    "mlp",
+    "mlp-waves",
+    "lightgbm-random",
+    "lightgbm-deep",
+    "lightgbm-big",
+    "linear-ramps",
+)
 
 
 def portfolio(problem: Problem, learners: Sequence[Learner]) -> list[Candidate]:
@@ -61,9 +74,29 @@ def portfolio(problem: Problem, learners: Sequence[Learner]) -> list[Candidate]:
     entries = list(_LARGE if len(problem.folds) == 1 and len(problem.y) > 20_000 else _USUAL)
     if problem.classes and np.bincount(problem.y).min() < _RARE_SHARE * len(problem.y) / problem.classes:
         entries.insert(min(len(entries), 8), _BALANCED)
+    if problem.clock:
+        entries = [
+            (name, of, changes | {"timeless": True} if name in _TIMELESS else changes, share)
+            for name, of, changes, share in entries
+        ]
     by_name = {learner.name: learner for learner in learners}
     listed = {learner for _, learner, _, _ in entries}
-    entries += [(name, name, {}, 0.2) for name in by_name if name not in listed]
+    entries += [(name, name, {}, 0.3) for name in by_name if name not in listed]
+    candidates = [
+        Candidate(name, by_name[of], changes, share) for name, of, changes, share in entries if of in by_name
+    ]
+    if by_name.keys() == listed:
+        return candidates
+    # Where the user chose the learners, each gets a turn before any gets a second.
+    firsts = {candidate.learner: candidate for candidate in reversed(candidates)}
+    return sorted(candidates, key=lambda candidate: firsts[candidate.learner] is not candidate)
+
+
+def black_boxes() -> list[Candidate]:
+    """Strong candidates to hold a readable model against."""
+    usable = {learner.name: learner for learner in find_learners(None) if not learner.lacks()}
     return [
-        Candidate(name, by_name[learner], *rest) for name, learner, *rest in entries if learner in by_name
-    ]  # type: ignore[arg-type]
+        Candidate(name, usable[of], changes, share)
+        for name, of, changes, share in _USUAL
+        if name in ("lightgbm", "mlp-ramps", "lightgbm-random") and of in usable
+    ]

@@ -5,10 +5,11 @@ import numpy as np
 from foldwise.arrays import Ints
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError, suggest
-from foldwise.splits.folds import Fold, Folds
+from foldwise.splits.folds import MOST_AVERAGED, Fold, Folds
 from foldwise.splits.schemes import MOST_FOLDS, SCHEMES, Drawn, Scheme
 from foldwise.splits.structure import Structure, partition
 
+_SEALED_SHARE = 0.2
 _RANGES = {
     "folds": (lambda value: 2 <= value <= MOST_FOLDS, f"a whole number from 2 to {MOST_FOLDS}"),
     "repeats": (lambda value: 1 <= value <= MOST_FOLDS, f"a whole number from 1 to {MOST_FOLDS}"),
@@ -43,6 +44,19 @@ def draw_folds(task: Task, rows: Structure, cv: str | int | None, seed: int) -> 
         )
     whole = f", keeping each {task.roles.group!r} whole" if rows.grouped else ""
     return Folds(name, drawn.description + whole, tuple(folds), drawn.sealed)
+
+
+def draw_sealed(task: Task, rows: Structure, cv: str | int | None, seed: int) -> Folds:
+    """Folds as usual, on all but a share of the rows that no model is fitted on."""
+    rest, sealed = rows.hold_out(_SEALED_SHARE, np.random.default_rng(seed))
+    drawn = draw_folds(task.take(rest), rows.take(rest), cv, seed) if len(rest) and len(sealed) else None
+    if drawn is None or drawn.sealed is not None or drawn.scheme == ".632+" or len(drawn) > MOST_AVERAGED:
+        raise FoldwiseError(
+            f"a stack needs rows to set aside, and at most {MOST_AVERAGED} plain folds. Use another --cv."
+        )
+    folds = tuple(Fold(rest[fold.train], rest[fold.test], fold.repeat) for fold in drawn.folds)
+    description = f"a test set of {_SEALED_SHARE:.0%}, apart from {drawn.description} of the rest"
+    return Folds(drawn.scheme, description, folds, sealed)
 
 
 def _default(task: Task) -> str:
@@ -101,6 +115,6 @@ def _from_column(task: Task, labels: Ints, cv: str | int | None) -> Drawn:
         )
     if task.groups is not None and len(np.unique(task.groups * count + labels)) > len(np.unique(task.groups)):
         raise FoldwiseError(
-            f"{column!r} puts rows of one {task.roles.group!r} in different folds. Mend it, or leave out --folds."
+            f"{column!r} puts rows of one {task.roles.group!r} in different folds. Mend it, or drop --folds."
         )
     return Drawn(f"the {count} folds in {column!r}", [partition(labels)])

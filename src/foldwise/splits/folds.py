@@ -8,6 +8,9 @@ import numpy as np
 from foldwise.archive import stored
 from foldwise.arrays import Ints
 
+# Past this many folds their models are too many to average, so they are not kept and the model is refitted.
+MOST_AVERAGED = 25
+
 
 @stored
 @dataclass(frozen=True, eq=False)

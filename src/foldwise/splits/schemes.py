@@ -10,6 +10,8 @@ from foldwise.errors import FoldwiseError
 from foldwise.splits.structure import Split, Structure, partition
 
 MOST_FOLDS = 1000
+# The schemes that give each part the same class shares, unless the rows are in time order.
+STRATIFIED = ("stratified", "grouped", "repeated", "holdout", "train-validation-test", "subsampling")
 
 
 @dataclass(frozen=True)

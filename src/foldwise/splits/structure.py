@@ -15,7 +15,9 @@ _GROUP_PARTS = 4
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """For each row: the unit that must stay whole (a group, a set of copies, or the row), its time and class."""
+    """For each row: the unit that must stay whole (a group, a set of copies, or the row), its
+    time and class.
+    """
 
     units: Ints
     times: Floats | None = None
@@ -27,7 +29,8 @@ class Structure:
 
     def take(self, rows: Ints) -> Self:
         """The structure of some rows. A row taken twice is one unit."""
-        times, classes = (None if values is None else values[rows] for values in (self.times, self.classes))
+        times = None if self.times is None else self.times[rows]
+        classes = None if self.classes is None else self.classes[rows]
         return type(self)(self.units[rows], times, classes, self.grouped)
 
     def unit_codes(self) -> tuple[Ints, int]:
@@ -36,7 +39,10 @@ class Structure:
         return (np.cumsum(present) - 1)[self.units], int(present.sum())
 
     def shuffled(self, rng: np.random.Generator, stratify: bool = True) -> tuple[Ints, Ints]:
-        """Each row's unit, and the units in a random order, class by class. A unit counts as its rarest class."""
+        """Each row's unit, and the units in a random order, class by class.
+
+        A unit counts as its rarest class.
+        """
         codes, count = self.unit_codes()
         order = rng.permutation(count)
         if stratify and self.classes is not None:
@@ -74,7 +80,7 @@ class Structure:
         places = np.linspace(1 - share, 1, blocks, endpoint=False) * len(times)
         edges = [*np.unique(times[(places + 1e-9).astype(np.intp)]), np.inf]
         part = self.deal(_GROUP_PARTS, rng) if self.grouped else None
-        splits = []
+        splits: list[Split] = []
         for block in range(len(edges) - 1):
             before = self.times < edges[block] - gap
             within = (self.times >= edges[block]) & (self.times < edges[block + 1])
@@ -87,7 +93,10 @@ class Structure:
         return splits
 
     def inner(self, seed: int, parts: int = 5) -> list[Split]:
-        """Splits for whatever is fitted inside a fold, or on the ledger. With time, the earliest rows are in none."""
+        """Splits for whatever is fitted inside a fold, or on the ledger.
+
+        With time, the earliest rows are in none.
+        """
         rng = np.random.default_rng(seed)
         if self.times is not None:
             if not self.grouped:

@@ -1,14 +1,14 @@
 """A candidate as fitted on one fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+import foldwise.forms.stored  # noqa: F401
 from foldwise.archive import stored
 from foldwise.arrays import Floats
-from foldwise.forms.forest import Forest
-from foldwise.forms.linear import Linear
-from foldwise.forms.network import Network
+from foldwise.forms.form import Form
 from foldwise.prepare.preparation import Preparation
 
 # A class that no tree voted for is still given this share.
@@ -21,10 +21,11 @@ class Fitted:
     """Raw scores are `centre + spread * form(preparation(X))`, with logs taken if the form gives `shares`."""
 
     preparation: Preparation
-    form: Forest | Linear | Network
+    form: Form
     shares: bool
     centre: Floats
     spread: float
+    details: dict[str, Any] = field(default_factory=dict)
 
     def scores(self, X: Floats) -> Floats:
         return self.centre + self.spread * self.unscaled(self.preparation.apply(X))
@@ -34,8 +35,10 @@ class Fitted:
 
     def linked(self, raw: Floats) -> Floats:
         """The form's answers on the scale on which members are added up."""
-        if not self.shares:
-            return raw
-        if raw.shape[-1] == 1:
-            return np.log((raw + _LEAST_SHARE) / (1 + _LEAST_SHARE - raw))
-        return np.log(raw + 2 * _LEAST_SHARE / raw.shape[-1])
+        return scores_of_shares(raw) if self.shares else raw
+
+
+def scores_of_shares(shares: Floats) -> Floats:
+    if shares.shape[-1] == 1:
+        return np.log((shares + _LEAST_SHARE) / (1 + _LEAST_SHARE - shares))
+    return np.log(shares + 2 * _LEAST_SHARE / shares.shape[-1])

@@ -1,17 +1,19 @@
 """What a worker needs to know about a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.data.schema import Schema
+from foldwise.data.schema import Column, Schema
 from foldwise.data.task import Task
+from foldwise.learners.learner import Outline
 from foldwise.metrics.inner import InnerLoss, log_loss_rows
-from foldwise.splits.folds import Folds
-from foldwise.splits.structure import Structure
+from foldwise.selection.registry import Selector
+from foldwise.splits.folds import Fold, Folds
+from foldwise.splits.structure import Split, Structure
 from foldwise.stats.units import Units
 
 
@@ -28,25 +30,78 @@ class Problem:
     folds: Folds
     loss: InnerLoss
     seed: int
+    #: Where each row stands in the user's table.
+    source_rows: Ints
+    selector: Selector | None = None
+    #: The name of the column that orders the rows in time.
+    clock: str | None = None
 
     @classmethod
     def of(cls, task: Task, structure: Structure, folds: Folds, loss: InnerLoss, seed: int) -> Self:
         weights = np.ones(len(task.y)) if task.weights is None else task.weights / task.weights.mean()
+        classes = len(task.target.classes)
         return cls(
-            task.schema, task.X, task.y, weights, len(task.target.classes), structure, folds, loss, seed
+            task.schema,
+            task.X,
+            task.y,
+            weights,
+            classes,
+            structure,
+            folds,
+            loss,
+            seed,
+            task.source_rows,
+            clock=task.roles.time,
         )
+
+    def derived(self, rows: Ints, extra: Floats, keep_columns: bool) -> Self:
+        """A problem on some rows, with `extra` columns of numbers after or instead of its own, and inner
+        folds.
+        """
+        made = tuple(Column(f"\0{place}", "number") for place in range(extra.shape[1]))
+        structure = self.structure.take(rows)
+        return replace(
+            self,
+            schema=Schema(self.schema.columns + made if keep_columns else made),
+            X=np.column_stack([self.X[rows], extra]) if keep_columns else np.ascontiguousarray(extra),
+            y=self.y[rows],
+            weights=self.weights[rows],
+            structure=structure,
+            folds=Folds("inner", "", tuple(Fold(*split) for split in structure.inner(self.seed, parts=4))),
+            source_rows=self.source_rows[rows],
+            selector=None,
+        )
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.schema, self.y, self.classes)
+
+    @cached_property
+    def rankings(self) -> dict[tuple[int, bool], Ints]:
+        """The selector's order of the columns on each fold, which a worker keeps between candidates."""
+        return {}
 
     @cached_property
     def weighted(self) -> bool:
         return bool(np.ptp(self.weights))
 
     def units(self, rows: Ints) -> Units:
-        """What an interval on these rows resamples: groups, blocks of time, or rows along with their copies."""
+        """What an interval on these rows resamples: groups, blocks of time, or rows along with
+        their copies.
+        """
         structure = self.structure.take(rows)
         if structure.times is not None and not structure.grouped:
             return Units.of(len(rows), times=structure.times)
         codes, count = structure.unit_codes()
         return Units.of(len(rows), groups=codes if count < len(rows) else None)
+
+    @cached_property
+    def rechecks(self) -> list[Split]:
+        """Splits of the held-out predictions.
+
+        Each choice is made again on the first part, to score the second.
+        """
+        return self.structure.take(self.folds.scored).inner(self.seed + 1)
 
     @cached_property
     def scored_y(self) -> np.ndarray:

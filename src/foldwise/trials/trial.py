@@ -36,3 +36,5 @@ class Trial:
     decisions: Ints | None = None
     predict_seconds: float = 0.0
     warning: str | None = None
+    #: As `scores`, but each row's at the checkpoint that other rows would have stopped at.
+    apart: Floats | None = None

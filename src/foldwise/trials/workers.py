@@ -40,7 +40,10 @@ _LINGER_SECONDS = 15.0
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`function(shared, *arguments)`. A worker is sent `shared` once, and is stopped at the time `kill_at`."""
+    """`function(shared, *arguments)`.
+
+    A worker is sent `shared` once, and is stopped at the time `kill_at`.
+    """
 
     key: Any
     function: Callable[..., Any]

@@ -2,102 +2,73 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Ints
 from foldwise.audit.drift import Profile
 from foldwise.combine.combination import Combination, Combiner
 from foldwise.combine.conformal import Conformal
 from foldwise.combine.ensemble import Ensemble, Member, fold_members
 from foldwise.combine.error_size import FEWEST_ROWS, ErrorSize, fit_error_size
+from foldwise.combine.stack import Stack
 from foldwise.combine.threshold import goal_of
 from foldwise.data.findings import Finding
-from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.blind import blind_constant, blind_predictions
 from foldwise.evaluation.bootstrap_632 import estimate_632_plus
-from foldwise.evaluation.contenders import near_best
-from foldwise.evaluation.corrected import Scored, corrected_estimate, cross_fit
+from foldwise.evaluation.corrected import Scored, corrected_estimate, cross_fit, headline
 from foldwise.learners.baseline import BASELINE
-from foldwise.learners.learner import Candidate, Learner
+from foldwise.learners.learner import Candidate
 from foldwise.metrics.estimate import Estimate
-from foldwise.metrics.predictions import Predictions
-from foldwise.metrics.rival import rival_predictions, versus
+from foldwise.metrics.given import answered
+from foldwise.metrics.rival import Versus, rival_predictions, versus
 from foldwise.model.model import Model
 from foldwise.model.seen import OutOfFold, Seen
-from foldwise.model.summary import Standing, Summary
-from foldwise.trials.ledger import Ledger
-from foldwise.trials.problem import Problem
-from foldwise.trials.train import MOST_AVERAGED, refit
+from foldwise.model.summary import Summary
+from foldwise.trials.train import refit
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Job, Workers
-from foldwise.workflows.plan import Plan
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """A fit in progress, which must be over by `deadline`."""
-
-    task: Task
-    plan: Plan
-    problem: Problem
-    ledger: Ledger
-    learners: list[Learner]
-    findings: tuple[Finding, ...]
-    deadline: float
-
-    @property
-    def refits(self) -> bool:
-        return self.plan.refit or self.task.times is not None or len(self.problem.folds) > MOST_AVERAGED
-
-    def reserve(self, spent: float) -> float:
-        """The seconds to keep back from the search for what follows it."""
-        if self.plan.trials:
-            return 0.0
-        seconds = 0.3 + 0.025 * self.plan.seconds + 2e-8 * self.task.X.size + self.plan.explaining
-        if self.refits:
-            ratio = len(self.task.y) / sum(len(fold.train) for fold in self.problem.folds.folds)
-            seconds += max(self.plan.seconds - spent - seconds, 0) * ratio / (1 + ratio)
-        return seconds
+from foldwise.workflows.leaderboard import selection_of, standings
+from foldwise.workflows.run import Run
+from foldwise.workflows.stacking import try_stack
 
 
 def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Model:
     task, plan, problem, measure = run.task, run.plan, run.problem, run.plan.measure(run.task)
     trials = [trial for trial in run.ledger.trials if trial.scores is not None]
-    scores = np.stack([trial.scores for trial in trials if trial.scores is not None])
-    cells = int(min(2000 * plan.seconds, 100_000))
-    combiner = Combiner(problem, scores, measure, task.target.positive, plan.parsed_costs, cells)
-    chosen = combiner.choose(np.arange(scores.shape[1]))
-    weights = {trial: float(weight) for trial, weight in zip(trials, chosen.weights, strict=True) if weight}
-    members = {
-        trial: fold_members(trial.name, weight, run.ledger.models(trial)) for trial, weight in weights.items()
-    }
+    combiner = run.combiner(trials, cells=int(min(2000 * plan.seconds, 100_000)))
+    chosen = combiner.choose(np.arange(len(problem.scored_y)))
 
     started = time.perf_counter()
-    sealed = problem.folds.sealed
-    if sealed is not None:
-        scored = Scored(_predict(combiner, chosen, members, sealed), sealed, np.full(len(sealed), -1))
-    else:
-        scored = cross_fit(combiner, chosen)
+    scored, top = _scored(run, trials, combiner, chosen), None
+    if run.how == "stack" and chosen.weights[1:].any():
+        stacking = try_stack(run, workers, trials, combiner, chosen, scored)
+        chosen, scored, top = stacking.chosen, stacking.scored, stacking.top
+        run = replace(run, findings=(*run.findings, stacking.finding))
     held, units = scored.predictions, problem.units(scored.rows)
-    estimate = corrected_estimate(problem, measure, scored)
+    estimate = headline(problem, measure, scored)
     constant = blind_constant(problem)
     blind = blind_predictions(constant, held, measure, plan.parsed_costs)
     advantage = corrected_estimate(problem, goal_of(measure, held.positive), scored, rival=blind)
     baseline = corrected_estimate(problem, measure, replace(scored, predictions=blind))
     estimate_seconds = time.perf_counter() - started
 
+    weights, members = _members(run, trials, chosen)
     unfitted = _refit(run, workers, weights, members, interrupted) if run.refits else []
+    ensemble = _ensemble(members) if top is None else Stack(_ensemble(members).members, top)
     if problem.folds.scheme == ".632+":
-        apparent = _predict(combiner, chosen, members, np.arange(len(task.y)))
+        apparent = combiner.predict(chosen, ensemble, np.arange(len(task.y)))
         estimate = estimate_632_plus(measure, estimate, apparent, plan.seed)
     rival = None
     if task.roles.baseline:
         theirs = rival_predictions(task.table.take(scored.rows), task.roles.baseline, task.target, held)
         rival = versus(measure, held, theirs, units, plan.parsed_costs, plan.seed)
-    error_size, conformal = _conformal(run, workers, scored)
+        rival = replace(rival, rows=len(np.unique(scored.rows[answered(theirs.values)])))
+    leaderboard = standings(run.ledger.trials, weights, combiner, chosen, baseline)
+    narrow = run.keeping(ensemble.columns(task.schema)) if plan.select else run
+    schema, X = narrow.task.schema, narrow.task.X
+    error_size, conformal = _conformal(narrow, workers, scored)
     summary = Summary(
         table=task.name,
         rows=len(task.y),
@@ -106,27 +77,29 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
         estimate=estimate,
         baseline=baseline,
         advantage=advantage,
-        leaderboard=_leaderboard(run.ledger.trials, weights, combiner, chosen, baseline),
+        leaderboard=leaderboard,
         findings=_findings(run, advantage, unfitted),
         refitted=run.refits and not unfitted,
         interrupted=interrupted,
         seed=int(plan.seed),
         estimate_seconds=round(estimate_seconds, 3),
         rival=rival,
+        black_box=_black_box(run, trials, combiner, scored),
+        selection=selection_of(run, leaderboard, weights, schema) if plan.select else None,
     )
     return Model(
-        schema=task.schema,
+        schema=schema,
         target=task.target,
         roles=task.roles,
-        ensemble=_ensemble(members),
+        ensemble=ensemble.narrowed(task.schema, schema),
         calibration=chosen.calibration,
         rule=chosen.rule,
         costs=plan.parsed_costs,
         conformal=conformal,
         error_size=error_size,
         constant=constant,
-        profile=Profile.of(task.schema, task.X),
-        seen=Seen.of(task.X, task.y, scored.rows, copied),
+        profile=Profile.of(schema, X),
+        seen=Seen.of(X, task.y, scored.rows, copied),
         held=OutOfFold(task.source_rows[scored.rows], scored.folds, held.y, held.values, held.decisions),
         summary=summary,
     )
@@ -136,15 +109,32 @@ def _ensemble(members: dict[Trial, list[Member]]) -> Ensemble:
     return Ensemble(tuple(member for some in members.values() for member in some))
 
 
-def _predict(
-    combiner: Combiner, chosen: Combination, members: dict[Trial, list[Member]], rows: Ints
-) -> Predictions:
-    problem = combiner.problem
-    scores = _ensemble(members).scores(problem.X[rows])
-    values = chosen.calibration.apply(scores) if problem.classes else scores[:, 0]
-    decisions = chosen.rule.decide(values) if problem.classes else None
-    weights = problem.weights[rows] if problem.weighted else None
-    return Predictions(problem.y[rows], values, decisions, weights, combiner.positive)
+def _members(
+    run: Run, trials: list[Trial], chosen: Combination
+) -> tuple[dict[Trial, float], dict[Trial, list[Member]]]:
+    weights = {trial: float(weight) for trial, weight in zip(trials, chosen.weights, strict=True) if weight}
+    return weights, {
+        trial: fold_members(trial.name, weights[trial], run.ledger.models(trial)) for trial in weights
+    }
+
+
+def _scored(run: Run, trials: list[Trial], combiner: Combiner, chosen: Combination) -> Scored:
+    """Predictions that no choice was fitted to: of the sealed rows, or else cross-fitted."""
+    if (sealed := run.problem.folds.sealed) is None:
+        return cross_fit(combiner, chosen)
+    ensemble = _ensemble(_members(run, trials, chosen)[1])
+    return Scored(combiner.predict(chosen, ensemble, sealed), sealed, np.full(len(sealed), -1))
+
+
+def _black_box(run: Run, trials: list[Trial], combiner: Combiner, scored: Scored) -> Versus | None:
+    """The model against a blend of all that was tried, if some of that was kept out for being unreadable."""
+    if combiner.eligible is None or combiner.eligible.all():
+        return None
+    free = replace(combiner, how="blend", eligible=None, sizes=None)
+    theirs = _scored(run, trials, free, free.choose(np.arange(free.scores.shape[1])))
+    ours, problem = headline(run.problem, free.measure, scored), run.problem
+    gain = corrected_estimate(problem, free.measure, scored, rival=theirs.predictions)
+    return Versus(ours, headline(problem, free.measure, theirs), gain, len(scored.rows))
 
 
 def _refit(
@@ -154,7 +144,10 @@ def _refit(
     members: dict[Trial, list[Member]],
     interrupted: bool,
 ) -> list[str]:
-    """Swap each candidate's fold models for one trained on all rows. Gives the names of any that keep theirs."""
+    """Swap each candidate's fold models for one trained on all rows.
+
+    Gives the names of any that keep theirs.
+    """
     learners = {learner.name: learner for learner in (*run.learners, BASELINE.learner)}
     limit = max(run.deadline, time.time() + 0.5) + 0.04 * run.plan.seconds + 0.5
     jobs = [
@@ -196,63 +189,28 @@ def _conformal(run: Run, workers: Workers, scored: Scored) -> tuple[ErrorSize | 
     return None, Conformal.of(scored.predictions, problem.units(scored.rows))
 
 
-def _leaderboard(
-    trials: list[Trial],
-    weights: dict[Trial, float],
-    combiner: Combiner,
-    chosen: Combination,
-    baseline: Estimate,
-) -> tuple[Standing, ...]:
-    problem, measure, everything = combiner.problem, combiner.measure, np.arange(combiner.scores.shape[1])
-
-    def held(trial: Trial) -> Predictions:
-        assert trial.scores is not None
-        plain = combiner.plain(trial.scores, everything, chosen.rule)
-        return plain if trial.number else blind_predictions(blind_constant(problem), plain, measure, combiner.costs)
-
-    scores = {
-        trial: math.nan if trial.error else measure.score(held(trial)) if trial.number else baseline.value
-        for trial in trials
-    }
-    sign = -1 if measure.higher_is_better else 1
-    ranked = sorted(trials, key=lambda trial: np.nan_to_num(sign * scores[trial], nan=math.inf))
-    marks: dict[Trial, bool | None] = {}
-    if scored := [trial for trial in ranked if math.isfinite(scores[trial])]:
-        best, *rivals = scored
-        could_match = near_best(problem, measure, held(best), len(rivals))
-        marks = {trial: could_match(held(trial), abs(scores[trial] - scores[best])) for trial in rivals}
-        marks[best] = True if any(mark is not None for mark in marks.values()) else None
-
-    def standing(trial: Trial) -> Standing:
-        status = f"failed: {trial.error}" if trial.error else "cut short" if trial.cut_short else "done"
-        weight, seconds = weights.get(trial, 0.0), round(trial.seconds, 2)
-        facts = scores[trial], weight, seconds, trial.iterations, status, trial.settings
-        return Standing(trial.name, trial.learner, *facts, marks.get(trial))
-
-    return tuple(map(standing, ranked))
+def no_skill(advantage: Estimate, tried: bool = True) -> list[Finding]:
+    """A finding, unless the interval of the advantage over the baseline lies above zero."""
+    message, remedy = (
+        "No candidate finished, so the model ignores the features.",
+        "Give it a larger --budget.",
+    )
+    if tried:
+        message = "The model cannot be shown to do better than ignoring the features."
+        remedy = "Do not rely on it. More rows or other columns may help."
+    return (
+        []
+        if advantage.low > 0
+        else [Finding("no_skill", (), message, {"advantage": advantage.to_dict()}, remedy)]
+    )
 
 
 def _findings(run: Run, advantage: Estimate, unfitted: list[str]) -> tuple[Finding, ...]:
     """A leak comes first, then a lack of skill."""
-    findings = list(run.findings)
-    if not advantage.low > 0:
-        tried = (
-            any(trial.number and not trial.error for trial in run.ledger.trials)
-            or not run.task.schema.columns
-        )
-        findings.append(
-            Finding(
-                "no_skill",
-                (),
-                "The model cannot be shown to do better than ignoring the features."
-                if tried
-                else "No candidate finished, so the model ignores the features.",
-                {"advantage": advantage.to_dict()},
-                "Do not rely on it. More rows or other columns may help."
-                if tried
-                else "Give it a larger --budget.",
-            )
-        )
+    tried = (
+        any(trial.number and not trial.error for trial in run.ledger.trials) or not run.task.schema.columns
+    )
+    findings = [*run.findings, *no_skill(advantage, tried)]
     if unfitted:
         message = (
             f"Not refitted on all rows, and still the average of its fold models: {', '.join(unfitted)}."

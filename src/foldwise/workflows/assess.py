@@ -22,8 +22,8 @@ from foldwise.evaluation.assessment.over_iterations import over_iterations
 from foldwise.evaluation.assessment.over_rows import over_rows
 from foldwise.evaluation.assessment.scoring import Scoring
 from foldwise.kernels import compile_kernels
-from foldwise.learners.learner import Candidate, Learner
-from foldwise.learners.registry import find_learners
+from foldwise.learners.learner import Candidate, Learner, Outline
+from foldwise.learners.registry import find_learners, usable
 from foldwise.metrics.measure import Measure
 from foldwise.model.folder import RunFolder, open_run
 from foldwise.splits.draw import draw_folds, structure_of
@@ -106,9 +106,9 @@ def assess_task(
 ) -> Assessment:
     """The budget runs from `started`, a `time.time()`."""
     questions, measure = _questions(ask, task, out is not None), plan.measure(task)
-    subject, *yardsticks = _candidates(plan)
+    subject, *yardsticks = _candidates(plan, task)
     started += compile_kernels()
-    checked = audit(task, plan.seed)
+    checked = audit(task, plan.seed, keep_columns=plan.positional)
     if not checked.task.schema.columns:
         raise FoldwiseError(
             f"every column of {task.name} is constant or an identifier. Add one to learn from."
@@ -204,11 +204,9 @@ def _questions(ask: str | Sequence[str] | None, task: Task, saving: bool) -> lis
     return [name for name in QUESTIONS if name in wanted]
 
 
-def _candidates(plan: Plan) -> list[Candidate]:
+def _candidates(plan: Plan, task: Task) -> list[Candidate]:
     """The learner to study, then its yardsticks. Picking it by its scores would make those scores flatter."""
-    named = find_learners(plan.learners) if plan.learners else []
-    if named and all(learner.lacks() for learner in named):
-        raise FoldwiseError(str(named[0].lacks()))
+    named = usable(plan.wanted, Outline.of(task))[0] if plan.learners else []
     learners = {learner.name: learner for learner in named}
     learners |= {each.name: each for each in find_learners(_YARDSTICKS) if each.name not in learners}
     return [Candidate(name, learner) for name, learner in learners.items() if not learner.lacks()]

@@ -15,6 +15,7 @@ from foldwise.data.roles import Roles
 from foldwise.data.target import learn_target
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.corrected import WIDEN
+from foldwise.evaluation.joint_card import JointCard
 from foldwise.evaluation.rows import ScoredRows
 from foldwise.evaluation.scorecard import Evidence, Scorecard
 from foldwise.evaluation.sources import output_columns, read_predicted, with_arrays
@@ -25,7 +26,9 @@ from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.registry import find_measure, names_for
 from foldwise.metrics.rival import rival_predictions
 from foldwise.model.folder import load
+from foldwise.model.many import ManyTargets, one_target
 from foldwise.model.model import Model
+from foldwise.workflows.jointly import score_jointly
 
 Metric = str | Measure
 Columns = dict[str, list[str]]
@@ -33,7 +36,7 @@ _ROLES = ("group", "time", "weight", "baseline")
 
 
 def evaluate(
-    model: Model | str | os.PathLike[str] | None = None,
+    model: Model | ManyTargets | str | os.PathLike[str] | None = None,
     table: Any = None,
     *,
     target: Any = None,
@@ -51,7 +54,7 @@ def evaluate(
     dates: str | None = None,
     decimal: str | None = None,
     seed: int = 0,
-) -> Scorecard:
+) -> Any:
     """Every measure with its 95% interval, beside a baseline that ignores the features.
 
     Give a model or its run folder, and a table. Or give `target` and `predicted`, which may be numbers,
@@ -59,11 +62,13 @@ def evaluate(
     column may be an array instead. The first of `metrics` is the headline, `by` scores subgroups, and
     `baseline` is an existing rule to compare with. A model brings its own metric, costs, threshold and roles.
 
+    It gives a `Scorecard`. A model of several targets gives a `JointCard`, unless `target` picks one.
+
     >>> card = evaluate(target=["no", "no", "yes", "yes"], predicted=[0.1, 0.4, 0.35, 0.8])
     >>> card["auc"].value
     0.75
     """
-    if model is not None and not isinstance(model, Model | str | os.PathLike):
+    if model is not None and not isinstance(model, Model | ManyTargets | str | os.PathLike):
         raise FoldwiseError(
             f"a {type(model).__name__} is not a foldwise model or a run folder. "
             "To score predictions, call evaluate(target=y, predicted=p)."
@@ -86,7 +91,13 @@ def evaluate(
     stakes = None if costs is None else Costs.parse(costs)
     if model is None:
         return _score_predictions(opened, columns, asked, stakes, task, positive, seed)
-    return _score_model(model, opened, columns, asked, stakes, seed)
+    if isinstance(model, ManyTargets) and target is None:
+        cards = {
+            name: _score_model(model[name], opened, columns, asked, stakes, seed) for name in model.targets
+        }
+        roles_now = _roles(columns, opened, model.models[0].roles)[0]
+        return JointCard(*score_jointly(model, opened, roles_now, seed), cards)
+    return _score_model(one_target(model, _one(columns, "target")), opened, columns, asked, stakes, seed)
 
 
 def _score_model(

@@ -20,10 +20,11 @@ from foldwise.explain.subject import of_model
 from foldwise.model.effect import Effect
 from foldwise.model.explanation import Importance
 from foldwise.model.folder import load
+from foldwise.model.many import one_target
 from foldwise.model.model import Model
 
 EFFECTS = ("effects", "pdp", "ice", "ale")
-METHODS = ("importance", *EFFECTS, "anova", "interactions", "surrogate", "pimp", "shap", "lime")
+METHODS = ("importance", *EFFECTS, "anova", "interactions", "surrogate", "boundary", "pimp", "shap", "lime")
 _LEADING = 6
 _ORDERS = 1200
 
@@ -41,6 +42,7 @@ class Request:
     shuffling: dict[str, Any] = field(default_factory=dict)
     testing: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
+    target: str | None = None
 
     @property
     def wanted(self) -> list[str]:
@@ -50,6 +52,8 @@ class Request:
                 raise FoldwiseError(f"there is no method {name!r}. {suggest(name, METHODS)}")
             if name in ("shap", "lime") and self.row is None:
                 raise FoldwiseError(f"{name} explains one row. Say which with --row N.")
+        if "boundary" in asked and self.pair is None:
+            raise FoldwiseError("a boundary lies over two columns. Name them with --pair COL COL.")
         if self.row is not None:
             asked = asked if {"shap", "lime"} & set(asked) else [*asked, "shap"]
         return asked or (["effects"] if self.columns or self.pair else ["importance", "effects"])
@@ -85,7 +89,7 @@ class Explained:
 
 
 def explain_file(run: Path, source: str, request: Request, reading: Reading) -> Explained:
-    model, wanted = load(run), request.wanted
+    model, wanted = one_target(load(run), request.target), request.wanted
     table = open_table(source, reading)
     if request.sample < 2:
         raise FoldwiseError(f"--sample is a number of rows from 2 up, not {request.sample}.")
@@ -109,6 +113,8 @@ def explain_file(run: Path, source: str, request: Request, reading: Reading) -> 
             results[name] = getattr(why, name)(pairs)
         elif name == "surrogate":
             results[name] = why.surrogate()
+        elif name == "boundary" and request.pair:
+            results[name] = why.boundary(*request.pair)
         elif name == "pimp":
             _require_target(model, table, "PIMP")
             results[name] = why.pimp(**request.testing)

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -13,38 +13,42 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.audit.run import audit
-from foldwise.combine.combination import Combiner
 from foldwise.data.findings import Finding
 from foldwise.data.reading import Reading, Table, open_table
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
 from foldwise.kernels import compile_kernels
 from foldwise.learners.baseline import BASELINE
-from foldwise.learners.learner import Learner
-from foldwise.learners.registry import find_learners
+from foldwise.learners.learner import Learner, Outline
+from foldwise.learners.registry import Wanted, usable
 from foldwise.metrics.given import read_values
 from foldwise.metrics.measure import Measure
 from foldwise.model.folder import RunFolder, open_run
+from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
 from foldwise.search.auto import Auto
 from foldwise.search.loop import Allowance, run_search
-from foldwise.splits.draw import draw_folds, structure_of
+from foldwise.search.portfolio import black_boxes
+from foldwise.search.selecting import Selecting
+from foldwise.splits.draw import draw_folds, draw_sealed, structure_of
+from foldwise.splits.folds import Folds
 from foldwise.trials.ledger import Ledger, run_trial
 from foldwise.trials.problem import Problem
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Workers
-from foldwise.workflows.assemble import Run, assemble
+from foldwise.workflows.assemble import assemble
 from foldwise.workflows.evaluate import evaluate
 from foldwise.workflows.overview import overview
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.progress import Display
+from foldwise.workflows.run import Run
 
 Columns = str | Sequence[str]
 
 
 def fit(
     table: Any,
-    target: str | None = None,
+    target: Columns | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
     budget: float | None = None,
@@ -53,32 +57,67 @@ def fit(
     costs: str | Mapping[str, float] | None = None,
     cv: str | int | None = None,
     test: Any = None,
-    learners: str | Sequence[str | Learner] | None = None,
+    learners: Wanted = None,
+    select: str | None = None,
+    combine: str | None = None,
+    shape: str | None = None,
+    chain: bool = False,
     refit: bool = False,
     explain: bool = True,
     jobs: int | None = None,
     seed: int = 0,
     progress: bool | None = None,
     **about_table: Any,
-) -> Model:
+) -> Any:
     """Find the best model that the time allows, and estimate how it will do on new rows.
 
-    `table` is a path, a pandas, Polars or Arrow table, or a `Task`. The whole call takes `budget` seconds, 60 by
-    default; `trials` fixes the number of candidates instead, and makes the result repeatable. With `out`, the run
-    is saved there, and the same call resumes it. The remaining options describe the table: `task`, `positive`,
-    `group`, `time`, `weight`, `folds`, `baseline`, `ignore`, `categorical` and `numeric`, as for `Task`, and
-    `sheet`, `dates` and `decimal`, as for `read_table`. Unless `explain` is off, a few percent of the budget go to
-    `model.explanation`, which holds the columns' importance and effects.
+    `table` is a path, a pandas, Polars or Arrow table, or a `Task`. The whole call takes `budget` seconds, 60
+    by default; `trials` fixes the number of candidates instead, and makes the result repeatable. With `out`,
+    the run is saved there, and the same call resumes it. The remaining options describe the table: `task`,
+    `positive`, `group`, `time`, `weight`, `folds`, `baseline`, `ignore`, `categorical` and `numeric`, as for
+    `Task`, and `sheet`, `dates` and `decimal`, as for `read_table`. Unless `explain` is off, a few percent of
+    the budget go to `model.explanation`, which holds the columns' importance and effects.
+
+    It gives a `Model`, or for a list of targets a `ManyTargets`, whose models may form a `chain`.
 
     >>> from sklearn.datasets import load_iris
     >>> model = fit(load_iris(as_frame=True).frame, "target", trials=2)
     >>> model.estimate.high < model.baseline.value
     True
     """
-    plan, started = Plan(budget, trials, metric, costs, cv, learners, refit, seed, explain), time.time()
+    started = time.time()
+    plan = Plan(budget, trials, metric, costs, cv, learners, refit, seed, explain, select, combine, shape)
     with Workers(jobs) as workers, Display(plan, progress) as display:
-        task = make_task(table, target, about_table)
-        return fit_task(task, plan, workers, out, display, started, open_test(test, about_table))
+        targets = list(target) if isinstance(target, list | tuple) else [target]
+        return fit_table(
+            table, targets, about_table, plan, chain, workers, lambda *_: out, display, started, test
+        )
+
+
+def fit_table(
+    table: Any,
+    targets: Sequence[Any],
+    options: Mapping[str, Any],
+    plan: Plan,
+    chain: bool,
+    workers: Workers,
+    out: Callable[[str, dict[str, Any]], str | os.PathLike[str] | None],
+    display: Display,
+    started: float,
+    test: Any,
+) -> Model | ManyTargets:
+    """`out` gives the run folder, from the table's name and the run's identity."""
+    if len(targets) > 1:
+        from foldwise.workflows.many import fit_many, identity_of, make_tasks
+
+        tasks = make_tasks(table, targets, options)
+        folder = out(tasks[0].name, identity_of(tasks, plan, chain))
+        return fit_many(tasks, plan, chain, workers, folder, display, started, open_test(test, options))
+    if chain:
+        raise FoldwiseError("--chain links several targets. Give --target for each.")
+    task = make_task(table, next(iter(targets), None), options)
+    folder = out(task.name, plan.identity(task))
+    return fit_task(task, plan, workers, folder, display, started, open_test(test, options))
 
 
 def open_test(test: Any, options: Mapping[str, Any]) -> Table | None:
@@ -111,29 +150,35 @@ def fit_task(
     display: Display | None = None,
     started: float | None = None,
     test: Table | None = None,
+    *,
+    folds: Folds | None = None,
+    search: bool = True,
 ) -> Model:
-    """Audit, draw folds, search, combine and save. The budget runs from `started`, a `time.time()`."""
+    """Audit, draw folds, search, combine and save. The budget runs from `started`, a `time.time()`.
+
+    `folds` may be given. Without `search`, the model is made of what the ledger already holds.
+    """
     display, started = display or Display(plan), started or time.time()
     measure, identity = plan.measure(task), plan.identity(task)
-    learners, lacking = _available(plan, display)
     started += compile_kernels()
-    checked = audit(task, plan.seed)
+    checked = audit(task, plan.seed, keep_columns=plan.positional)
+    learners, lacking = _available(plan, checked.task)
     task, structure = checked.task, structure_of(checked.task, checked.together)
     if test is not None:
         task.schema.encode(test.take(np.arange(min(len(test), 1))))  # a missing column is better found now
         test.find(task.target.name)
     if task.roles.baseline:
         read_values(task.table, task.roles.baseline, task.target)  # and so is an unreadable one
-    folds = draw_folds(task, structure, plan.cv, plan.seed)
+    folds = folds or (draw_sealed if plan.how == "stack" else draw_folds)(task, structure, plan.cv, plan.seed)
     with open_run(out, identity) as folder:
         problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
-        ledger = Ledger(folder.ledger)
+        problem, ledger = replace(problem, selector=plan.selector), Ledger(folder.ledger)
         if 0 not in ledger:
             ledger.append(*run_trial(problem, BASELINE, math.inf, math.inf))
         run = Run(
             task, plan, problem, ledger, learners, (*checked.findings, *lacking), started + plan.seconds
         )
-        interrupted = _search(run, workers, folder, display, started)
+        interrupted = search and _search(run, workers, folder, display, started)
         display.stage("Blending and estimating")
         model = assemble(run, workers, interrupted, copied=checked.together is not None)
         if test is not None:
@@ -148,17 +193,17 @@ def fit_task(
     return model
 
 
-def _available(plan: Plan, display: Display) -> tuple[list[Learner], list[Finding]]:
-    """The learners that this machine can run, and a finding for each that it cannot."""
-    wanted = find_learners(plan.learners)
-    reasons = {learner.name: reason for learner in wanted if (reason := learner.lacks())}
-    if len(reasons) == len(wanted):
-        raise FoldwiseError(" ".join(reasons.values()))
+def _available(plan: Plan, task: Task) -> tuple[list[Learner], list[Finding]]:
+    """The learners that can take this table here, and a finding for each that was asked for and cannot."""
+    learners, reasons = usable(plan.wanted, Outline.of(task))
+    if plan.shape and "cnn" in reasons:
+        raise FoldwiseError(reasons["cnn"])
     findings = [
         Finding("learner_unavailable", (), f"The search went without {name}.", {"learner": name}, reason)
         for name, reason in reasons.items()
+        if not plan.interpretable
     ]
-    return [learner for learner in wanted if learner.name not in reasons], findings
+    return learners, findings
 
 
 def _search(run: Run, workers: Workers, folder: RunFolder, display: Display, started: float) -> bool:
@@ -172,10 +217,7 @@ def _search(run: Run, workers: Workers, folder: RunFolder, display: Display, sta
     deadline = origin + plan.seconds - run.reserve(time.time() - origin)
 
     def blend(trials: list[Trial]) -> Floats:
-        scores = np.stack([trial.scores for trial in trials])  # type: ignore[misc]
-        return Combiner(problem, scores, plan.measure(run.task), cells=10_000).blend(
-            np.arange(scores.shape[1])
-        )
+        return run.combiner(trials, cells=10_000).blend(np.arange(len(problem.scored_y)))
 
     @cache
     def loss(trial: Trial) -> float:
@@ -187,7 +229,8 @@ def _search(run: Run, workers: Workers, folder: RunFolder, display: Display, sta
         )
 
     try:
-        search = Auto(problem, run.learners, blend)
+        yardsticks = black_boxes() if plan.interpretable else []
+        search = (Selecting if plan.select else Auto)(problem, run.learners, blend, yardsticks)
         run_search(problem, search, ledger, workers, Allowance(origin, deadline, plan.trials), show)
     except KeyboardInterrupt:
         workers.abandon()

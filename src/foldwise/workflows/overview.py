@@ -21,7 +21,7 @@ from foldwise.explain.typical import typical_rows
 from foldwise.model.effect import Effect
 from foldwise.model.explanation import Explanation, Importance
 from foldwise.model.model import Model
-from foldwise.workflows.assemble import Run
+from foldwise.workflows.run import Run
 
 # With `trials` there is no clock, so the work is sized as if for this many seconds on one core.
 _WITHOUT_CLOCK = 0.5
@@ -35,9 +35,10 @@ _VARIED, _COLUMN_SECONDS, _MEMBER_SECONDS, _LAYOUT_SECONDS = 0.2, 5e-4, 3e-3, 8e
 def overview(run: Run, model: Model, threads: int) -> Explanation:
     """The forms' costs size a first pass. Under a budget that pass is small, and its pace sizes the rest."""
     rng, started, clocked = np.random.default_rng(run.plan.seed), time.time(), not run.plan.trials
+    blends, run = _fold_blends(run, model), run.keeping(set(model.schema.names))
     nothing, fields = Explanation(typical_rows(run.problem.X, rng), None, {}), fields_of(model.schema)
     allowed = min(run.plan.explaining, run.deadline + 1 - started) if clocked else math.inf
-    if allowed <= 0 or not fields or not (blends := _fold_blends(run, model)):
+    if allowed <= 0 or not fields or not blends:
         return nothing
     seconds, members = allowed if clocked else _WITHOUT_CLOCK, blends[0].members
     cost = sum(member.fitted.form.cost + 20 * member.fitted.form.inputs for member in members)
@@ -73,18 +74,22 @@ def overview(run: Run, model: Model, threads: int) -> Explanation:
 
 def _fold_blends(run: Run, model: Model) -> list[Ensemble]:
     """One for each fold of the first repeat. A refitted model's fold models are read back from the ledger."""
-    members = []
+    members, wide = [], run.task.schema
     trials = {trial.name: trial for trial in run.ledger.trials}
     for member in model.ensemble.members:
-        if member.fold is not None:
+        if member.fold is not None and wide is model.schema:
             members.append(member)
-        elif models := run.ledger.models(trials[member.candidate]):
+        elif member.fold is None and (models := run.ledger.models(trials[member.candidate])):
             members += fold_members(member.candidate, member.weight, models)
         else:
             return []
     folds = [at for at, fold in enumerate(run.problem.folds.folds) if not fold.repeat and len(fold.test) > 1]
     # The last folds come first, since in time they are the ones that have learned the most.
-    return [Ensemble(tuple(members)).of_fold(fold) for fold in reversed(folds)]
+    blends = [replace(model.ensemble, members=tuple(members)).of_fold(fold) for fold in reversed(folds)]
+    # A fold that selected other columns than the model did cannot speak for it.
+    return [
+        each.narrowed(wide, model.schema) for each in blends if each.columns(wide) <= set(model.schema.names)
+    ]
 
 
 def _exam(

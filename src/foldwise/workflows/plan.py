@@ -1,20 +1,22 @@
 """The options of a fit that are not about the table."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 from foldwise.data.task import Task
-from foldwise.errors import FoldwiseError
+from foldwise.errors import FoldwiseError, suggest
 from foldwise.learners.learner import Learner
-from foldwise.learners.registry import find_learners
+from foldwise.learners.registry import INTERPRETABLE, Wanted, find_learners
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.registry import find_measure
+from foldwise.selection.registry import Selector
 
 DEFAULT_BUDGET = 60.0
+COMBINATIONS = ("blend", "best", "vote", "stack")
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,13 @@ class Plan:
     metric: str | Measure | None = None
     costs: str | Mapping[str, float] | Costs | None = None
     cv: str | int | None = None
-    learners: str | Sequence[str | Learner] | None = None
+    learners: Wanted = None
     refit: bool = False
     seed: int = 0
     explain: bool = False
+    select: str | None = None
+    combine: str | None = None
+    shape: str | None = None
 
     def __post_init__(self) -> None:
         if self.budget is not None and self.trials is not None:
@@ -40,7 +45,53 @@ class Plan:
             raise FoldwiseError(f"--trials is a whole number from 1 up, not {self.trials!r}.")
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
             raise FoldwiseError(f"--seed is a whole number from 0 up, not {self.seed!r}.")
-        find_learners(self.learners)
+        if self.how not in (None, *COMBINATIONS) or (":" in str(self.combine) and self.how != "stack"):
+            raise FoldwiseError(
+                f"there is no way {self.combine!r} to combine. {suggest(str(self.how), COMBINATIONS)}"
+            )
+        wanted, _, _ = self.wanted, self.selector, self.top
+        if self.select and (whole := [each.name for each in wanted if each.positional]):
+            raise FoldwiseError(f"{whole[0]} needs every column in its place, so it cannot go with --select.")
+
+    @property
+    def wanted(self) -> list[Learner]:
+        """The learners asked for.
+
+        A shape goes to those that take one, and adds `cnn` to the default search.
+        """
+        found = find_learners(self.learners)
+        if self.shape is None:
+            return found
+        found += [] if self.learners else find_learners("cnn")
+        if not any("shape" in each.defaults for each in found):
+            raise FoldwiseError("--shape is for cnn. Add that to --learners, or leave the shape out.")
+        return [each.fixing(shape=self.shape) if "shape" in each.defaults else each for each in found]
+
+    @property
+    def interpretable(self) -> bool:
+        return INTERPRETABLE in str(self.learners).lower() and all(each.readable for each in self.wanted)
+
+    @property
+    def positional(self) -> bool:
+        return any(each.positional for each in self.wanted)
+
+    @property
+    def selector(self) -> Selector | None:
+        return None if self.select is None else Selector.parse(self.select)
+
+    @property
+    def how(self) -> str | None:
+        return self.combine and str(self.combine).partition(":")[0].strip().lower()
+
+    def way(self, learners: list[Learner]) -> str:
+        """How these are combined. A blend of lines is still a line, but trees and rules read only alone."""
+        alone = all(each.readable for each in learners) and any(each.form != "linear" for each in learners)
+        return self.how or ("best" if alone else "blend")
+
+    @property
+    def top(self) -> Learner:
+        """The learner that a stack ends in."""
+        return find_learners(str(self.combine).partition(":")[2] or "linear")[0]
 
     @property
     def seconds(self) -> float:
@@ -67,9 +118,10 @@ class Plan:
             "metric": self.measure(task).name,
             "costs": str(self.parsed_costs),
             "cv": str(self.cv),
-            "learners": sorted(learner.name for learner in find_learners(self.learners))
-            if self.learners
-            else None,
+            "learners": sorted(learner.name for learner in self.wanted) if self.learners else None,
+            "select": self.selector and str(self.selector),
+            "stack": self.how == "stack",
+            "shape": self.shape and str(self.shape),
             "seed": int(self.seed),
             "limit": "trials" if self.trials else "budget",
         }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.audit.watch import Watch
 from foldwise.data.cells import TEXT
 from foldwise.data.findings import Finding
@@ -14,6 +14,7 @@ from foldwise.data.reading import Reading, Table, open_chunks
 from foldwise.data.writing import refuse_overwrite, write_chunks
 from foldwise.errors import FoldwiseError
 from foldwise.model.folder import load, owns
+from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
 
 if TYPE_CHECKING:
@@ -34,21 +35,40 @@ def predict_file(
     refuse_overwrite(out, table)
     if out is not None and out.exists() and owns(run, out):
         raise FoldwiseError(f"{out} is an input of this command. Choose another --out.")
-    watch, why = Watch(model.profile), None
+    many = isinstance(model, ManyTargets)
+    watch, models = Watch(model.profile), [model[name] for name in model.targets] if many else [model]
+    whys: list[Reasons | None] = [None] * len(models)
     if reasons is not None:
-        from foldwise.explain.reasons import Reasons
+        from foldwise.explain import reasons as explaining
 
-        why = Reasons(model, reasons)
-    chunks = open_chunks(table, reading)
-    write_chunks((_predicted(model, chunk, watch.encode(chunk), keep, level, why) for chunk in chunks), out)
+        whys = [explaining.Reasons(each, reasons) for each in models]
+
+    def predicted(chunk: Table) -> pa.Table:
+        X, columns = watch.encode(chunk), dict[str, pa.Array]()
+        answers = model.answers(X) if many else [(model.values(X), None)]
+        for each, (values, decisions), why in zip(models, answers, whys, strict=True):
+            own = _columns(each, model.schema.select(X, each.schema.names), values, decisions, level, why)
+            columns |= {f"{each.target.name}_{name}": cells for name, cells in own.items()} if many else own
+        kept = {name: chunk.original(name) for name in map(chunk.find, keep)}
+        if clash := kept.keys() & columns.keys():
+            raise FoldwiseError(
+                f"--keep {min(clash)} would clash with the output column of that name. Rename it first."
+            )
+        return pa.table(kept | columns)
+
+    write_chunks(map(predicted, open_chunks(table, reading)), out)
     return watch.findings()
 
 
-def _predicted(
-    model: Model, chunk: Table, X: Floats, keep: Sequence[str], level: float | None, why: "Reasons | None"
-) -> pa.Table:
-    values = model.values(X)
-    columns = {name: pa.array(column) for name, column in model.columns(values).items()}
+def _columns(
+    model: Model,
+    X: Floats,
+    values: Floats,
+    decisions: Ints | None,
+    level: float | None,
+    why: "Reasons | None",
+) -> dict[str, pa.Array]:
+    columns = {name: pa.array(column) for name, column in model.columns(values, decisions).items()}
     if not len(X) and model.target.classes:
         columns["prediction"] = pa.array(model.target.labels)[:0]
     if level is not None:
@@ -59,9 +79,4 @@ def _predicted(
         }
     if why:
         columns |= {name: pa.array(cells, TEXT) for name, cells in why.columns(X, values).items()}
-    kept = {name: chunk.original(name) for name in map(chunk.find, keep)}
-    if clash := kept.keys() & columns.keys():
-        raise FoldwiseError(
-            f"--keep {min(clash)} would clash with the output column of that name. Rename it first."
-        )
-    return pa.table(kept | columns)
+    return columns

@@ -52,7 +52,10 @@ class Display:
         self._bar.update(self._line, description=words)
 
     def trials(self, trials: list[Trial], losses: dict[int, float]) -> None:
-        """`losses` holds the held-out inner loss of each trial that succeeded, by number. Number 0 is the baseline."""
+        """`losses` holds the held-out inner loss of each trial that succeeded, by number.
+
+        Number 0 is the baseline.
+        """
         seconds, tried = time.time() - self._started, len(trials) - 1
         best = min(
             (trial for trial in trials if trial.number in losses), key=lambda trial: losses[trial.number]

@@ -12,7 +12,7 @@ def over_capacity(bench: Bench, subject: Candidate) -> LearningCurve:
     setting, steps = subject.learner.capacity
     rungs = [
         subject
-        if step == subject.settings[setting]
+        if step == subject.settings_for(bench.scoring.problem.outline)[setting]
         else Candidate(
             f"{subject.name}, {setting}={step:g}", subject.learner, subject.changes | {setting: step}
         )

@@ -42,10 +42,9 @@ class Catalogued:
 
     @classmethod
     def of(cls, learner: Learner, settings: Mapping[str, Any], arena: Arena) -> "Catalogued":
-        _check(settings, learner.defaults, learner.name)
-        candidate = Candidate(learner.name, learner, dict(settings))
+        candidate = Candidate(learner.name, learner.fixing(**settings))
         about = learner.name, learner.train, learner.encoding, learner.patience, arena.problem.loss
-        key = fingerprint((about, sorted(candidate.settings.items()))).digest
+        key = fingerprint((about, sorted(candidate.settings_for(arena.problem.outline).items()))).digest
         return cls(candidate, cost_rule(arena), key, _gives(arena))
 
     def fit(self, data: FoldData) -> Predict:
@@ -68,7 +67,9 @@ class Catalogued:
         learner = self.candidate.learner
 
         def encoding(settings: Settings) -> Any:
-            return SimpleNamespace(fit=lambda sample: data.prepared(learner.encoding(settings), rows, sample))
+            return SimpleNamespace(
+                fit=lambda sample, only: data.prepared(learner.encoding(settings), rows, sample)
+            )
 
         return replace(self.candidate, learner=replace(learner, encoding=encoding))
 

@@ -14,7 +14,7 @@ from foldwise.data.target import TASKS
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.learners.baseline import BASELINE
 from foldwise.learners.learner import Learner
-from foldwise.learners.registry import catalogue
+from foldwise.learners.registry import catalogue, find_learners, split_list
 from foldwise.workflows.experiment.arena import Arena
 from foldwise.workflows.experiment.built_in import Automatic, Catalogued
 from foldwise.workflows.experiment.fold_work import Method, in_brief
@@ -61,7 +61,7 @@ class Entrant:
 def find_entrants(learners: Any, folders: Sequence[Path]) -> list[Entrant]:
     """`learners` is a comma-separated string, a list, or a mapping from names."""
     if isinstance(learners, str):
-        learners = [part for part in learners.split(",") if part.strip()]
+        learners = split_list(learners)
     if isinstance(learners, Mapping) and not (learners.keys() <= set(TASKS) or "learner" in learners):
         learners = list(learners.items())
     named = [_named(given) for given in (learners if isinstance(learners, list | tuple) else [learners])]
@@ -80,7 +80,7 @@ def find_entrants(learners: Any, folders: Sequence[Path]) -> list[Entrant]:
 
 def _named(given: Any) -> tuple[str, bool, Any]:
     """The name, whether the user chose it, and the learner."""
-    if isinstance(given, str) and "=" in given:
+    if isinstance(given, str) and "=" in given.partition("(")[0]:
         given = tuple(given.split("=", 1))
     if isinstance(given, tuple) and len(given) == 2:
         return str(given[0]).strip() or _named(given[1])[0], True, given[1]
@@ -127,6 +127,8 @@ def _choices(
 
 
 def _from_catalogue(given: str) -> Learner | None:
+    if "(" in given:
+        return find_learners(given)[0]
     known = catalogue() | {BASELINE.name: BASELINE.learner, AUTO: None}
     if (name := given.strip().lower()) not in known:
         raise FoldwiseError(

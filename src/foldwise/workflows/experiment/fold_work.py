@@ -51,7 +51,7 @@ class FoldData:
         split = structure.hold_out(STOPPING_SHARE, rng)
         if not all(map(len, split)):  # a single group or moment
             split = Structure(np.arange(len(rows))).hold_out(STOPPING_SHARE, rng)
-        arrays = {name: getattr(problem, name)[rows] for name in ("X", "y", "weights")}
+        arrays = {name: getattr(problem, name)[rows] for name in ("X", "y", "weights", "source_rows")}
         folds = Folds("holdout", "an inner split", (Fold(*split),))
         return replace(problem, **arrays, structure=structure, folds=folds, seed=self.seed)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from foldwise import archive
-from foldwise.combine.calibration import METHODS, Calibration, choose_calibration, fit_calibration
+from foldwise.metrics.calibration import METHODS, Calibration, choose_calibration, fit_calibration
 from foldwise.metrics.inner import probabilities
 
 

@@ -1,0 +1,166 @@
+"""Cut a recording into one row for each window."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data.inference import infer
+from foldwise.data.options import AS_FOUND, Reading
+from foldwise.data.reading import open_table
+from foldwise.data.roles import group_codes, time_values
+from foldwise.errors import FoldwiseError
+from foldwise.forms.convolution import normalised
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A window with a stretch this many usual steps long and no reading in it is left out.
+_LONGEST_GAP = 3.0
+_MOST_CELLS = 500_000_000
+
+
+def windows(
+    table: Any,
+    *,
+    time: str,
+    length: float | str,
+    step: float | str | None = None,
+    group: str | None = None,
+    target: str | None = None,
+    signals: str | Sequence[str] | None = None,
+    raw: bool = False,
+    normalise: bool = False,
+    reading: Reading = AS_FOUND,
+) -> "pd.DataFrame":
+    """One row for each window of each `group`, with its first time and its commonest `target`.
+
+    `length` and `step` are in the units of `time`, or like "2s" if that holds dates. By default windows do
+    not overlap. Each signal is read at even steps through the window, and given as its mean, spread, least
+    and greatest value, slope and roughness, or if `raw`, as those readings. `normalise` first gives each
+    signal in each window a mean of zero and a spread of one. A window with a gap is left out.
+
+    >>> recording = {"t": range(6), "x": [1, 2, 3, 7, 8, 9]}
+    >>> windows(recording, time="t", length=3)["x_mean"].tolist()
+    [2.0, 8.0]
+    """
+    import pandas as pd
+
+    table = open_table(table, reading)
+    time, group, target = (name and table.find(name) for name in (time, group, target))  # type: ignore[assignment]
+    times, dated = time_values(table, time), infer(table, time, "time").column.kind == "date"
+    span, stride = (_duration(value, dated) for value in (length, length if step is None else step))
+    asked = [signals] if isinstance(signals, str) else signals
+    others = [name for name in table.names if name not in (time, group, target)]
+    found = [infer(table, table.find(name), "number" if asked else None) for name in asked or others]
+    found = [each for each in found if each.column.kind == "number"]
+    if not found:
+        raise FoldwiseError(f"{table.name} has no column of numbers to cut into windows.")
+    people = group_codes(table, group) if group else np.zeros(len(table), np.int64)
+    order = np.lexsort((times, people))
+    steps = np.diff(times[order])[np.diff(people[order]) == 0]
+    if not len(steps) or (steps == 0).mean() > 0.25:
+        raise FoldwiseError(
+            f"{time!r} does not advance from row to row. Name the person or device with --group."
+        )
+    usual = float(np.median(steps))
+    if (points := round(span / usual)) < 2 or len(table) * usual / stride * points * len(found) > _MOST_CELLS:
+        raise FoldwiseError(f"a length of {length} holds {points:,} readings. Choose another length or step.")
+
+    labels = infer(table, target).values if target else np.zeros(len(table))
+    firsts, chosen, blocks = [], [], []
+    for rows in np.split(order, np.flatnonzero(np.diff(people[order])) + 1):
+        for stretch in np.split(rows, np.flatnonzero(np.diff(times[rows]) > _LONGEST_GAP * usual) + 1):
+            clock = times[stretch] - times[stretch[0]]
+            starts = np.arange(0, clock[-1] + 1.5 * usual - span, stride)
+            grid = starts[:, None] + np.arange(points) * span / points
+            nearest = stretch[np.searchsorted(clock, grid - usual / 2).clip(max=len(stretch) - 1)]
+            firsts.append(nearest[:, 0])
+            chosen.append(_commonest(nearest, labels))
+            blocks.append(
+                np.stack([_read(grid, clock, each.values[stretch], usual) for each in found], axis=1)
+            )
+    readings = np.concatenate(blocks)
+    if not len(readings):
+        raise FoldwiseError(f"no unbroken stretch of {table.name} is as long as {length}.")
+    readings = normalised(readings) if normalise else readings
+    parts = {str(at): readings[:, :, at] for at in range(points)} if raw else _summaries(readings)
+    sources = {group: firsts, time: firsts, target: chosen}
+    kept = {
+        name: table.original(name).take(np.concatenate(rows)).to_pandas()
+        for name, rows in sources.items()
+        if name
+    }
+    made = {
+        f"{each.column.name}_{part}": values[:, at]
+        for at, each in enumerate(found)
+        for part, values in parts.items()
+    }
+    return pd.DataFrame(kept | made)
+
+
+def normalise_rows(table: Any, columns: Sequence[str]) -> "pd.DataFrame":
+    """The table with those columns of each row, a signal or an image, at a mean of zero and a
+    spread of one.
+    """
+    import pandas as pd
+
+    table = open_table(table)
+    names = [table.find(name) for name in columns]
+    values = normalised(np.column_stack([infer(table, name, "number").values for name in names]))
+    kept = {name: table.original(name).to_pandas() for name in table.names}
+    return pd.DataFrame(kept | dict(zip(names, values.T, strict=True)))
+
+
+def _duration(value: float | str, dated: bool) -> float:
+    """In the units that times are held in, which for dates is days."""
+    import pandas as pd
+
+    try:
+        if dated and not any(character.isalpha() for character in str(value)):
+            raise ValueError(value)
+        amount = pd.Timedelta(value) / pd.Timedelta(days=1) if dated else float(value)
+        if not 0 < amount < np.inf:
+            raise ValueError(value)
+    except ValueError:
+        wanted = (
+            "a time with its unit, such as 2s or 5min"
+            if dated
+            else "a number above zero, in the time's own units"
+        )
+        raise FoldwiseError(f"the length or step of a window is {wanted}, not {value!r}.") from None
+    return amount
+
+
+def _read(grid: Floats, clock: Floats, values: Floats, usual: float) -> Floats:
+    """A signal at the grid's times. It is missing where no reading lies near."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return np.full(grid.shape, np.nan)
+    clock, values = clock[known], values[known]
+    after = np.searchsorted(clock, grid).clip(max=len(clock) - 1)
+    distance = np.minimum(np.abs(clock[after] - grid), np.abs(clock[np.maximum(after - 1, 0)] - grid))
+    return np.where(distance <= _LONGEST_GAP * usual / 2, np.interp(grid, clock, values), np.nan)
+
+
+def _commonest(rows: Ints, labels: Floats) -> Ints:
+    """For each window, a row with its commonest label. Of labels that tie, it takes the one in the middle."""
+    rows = np.take_along_axis(rows, np.argsort(labels[rows], axis=1), axis=1)
+    places, ordered = np.arange(rows.shape[1]), labels[rows]
+    fresh = np.column_stack([np.ones(len(rows), bool), ordered[:, 1:] != ordered[:, :-1]])
+    run = places - np.maximum.accumulate(places * fresh, axis=1)
+    return rows[np.arange(len(rows)), (run - np.abs(places / len(places) - 0.5)).argmax(axis=1)]
+
+
+def _summaries(readings: Floats) -> dict[str, Floats]:
+    """The slope is the rise over the whole window, and roughness the mean size of a step."""
+    ramp = np.linspace(-0.5, 0.5, readings.shape[2])
+    return {
+        "mean": readings.mean(axis=2),
+        "sd": readings.std(axis=2),
+        "min": readings.min(axis=2),
+        "max": readings.max(axis=2),
+        "slope": readings @ ramp / (ramp @ ramp),
+        "roughness": np.abs(np.diff(readings)).mean(axis=2),
+    }
