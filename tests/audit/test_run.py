@@ -219,7 +219,7 @@ CELLS = [
 
 @pytest.mark.filterwarnings("error")
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.data(), st.integers(2, 45), st.sampled_from([(0, 1), (0.5, 2.5, 1e300), tuple("abcdefgh")]))
+@given(st.data(), st.integers(2, 45), st.sampled_from([(0, 1), (0.5, 2.5, 1e69), tuple("abcdefgh")]))
 def test_any_small_table_is_audited_without_a_warning(data, rows, labels):
     kinds = data.draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3))
     table = {

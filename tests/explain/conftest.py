@@ -33,9 +33,8 @@ def blend(customers):
     """A blend of every kind of form under a bent calibration, with its training table."""
     from dataclasses import replace
 
-    from foldwise.combine.calibration import Calibration
-
     from foldwise.combine.ensemble import Ensemble
+    from foldwise.metrics.calibration import Calibration
 
     table, members = customers(300), []
     for learner in ("linear", "extra-trees", "mlp", "lightgbm"):

@@ -150,7 +150,8 @@ def test_a_booster_with_no_split():
         lightgbm.LGBMRegressor(linear_tree=True, **LGBM),
         lightgbm.LGBMRegressor(reg_sqrt=True, **LGBM),
         ensemble.HistGradientBoostingRegressor(max_iter=2, categorical_features=[0]),
-        neighbors.KNeighborsRegressor(),
+        neighbors.KNeighborsRegressor(metric="manhattan"),
+        neighbors.RadiusNeighborsRegressor(),
     ],
 )
 def test_what_would_be_wrong_is_refused(estimator):

@@ -165,7 +165,9 @@ def test_nested_exposes_an_estimate_that_flatters():
     assert found.nested.verdict == "optimistic"
 
 
-@pytest.mark.parametrize("where", ["foldwise.workflows.assess.diagnose", "foldwise.workflows.fit.run_search"])
+@pytest.mark.parametrize(
+    "where", ["foldwise.workflows.assess.diagnose", "foldwise.workflows.searching.run_search"]
+)
 def test_ctrl_c_keeps_the_answers_so_far(numbers, monkeypatch, where):
     def stop(*arguments):
         raise KeyboardInterrupt

@@ -20,7 +20,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeRegressor
 
 import foldwise as fw
-from foldwise.learners.registry import catalogue
+from foldwise.learners.learner import Outline
+from foldwise.learners.registry import catalogue, usable
 from foldwise.prepare.encoding import Encoding
 from foldwise.workflows.experiment import schedule
 from foldwise.workflows.experiment.arena import open_arenas
@@ -79,7 +80,8 @@ def test_learners_share_splits_and_the_tables_agree(customers, numbers):
 def test_no_learner_is_swayed_by_the_targets_it_is_scored_on(numbers):
     table = numbers(150).assign(part=np.arange(150) % 2, kind=[f"k{row % 23}" for row in range(150)])
     spoiled = table.assign(y=np.where(table.part == 0, -table.y, table.y))
-    learners = [*catalogue(), "auto", KNeighborsRegressor()]
+    general, _ = usable(list(catalogue().values()), Outline.of(fw.Task(table, "y")))
+    learners = [*general, "auto", KNeighborsRegressor()]
     first, second = (
         fw.benchmark(each, learners, target="y", folds="part", trials=1, jobs=1).predictions
         for each in (table, spoiled)

@@ -1,6 +1,6 @@
 """The estimate that allows for having chosen the best of many."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -67,18 +67,24 @@ def corrected_estimate(
 
 
 def headline(problem: Problem, measure: Measure, scored: Scored) -> Estimate:
-    """The corrected estimate, with an allowance for what stratified folds hide from the log loss.
+    """The corrected estimate, with an allowance for what stratified folds hide."""
+    return allowing(corrected_estimate(problem, measure, scored), measure, hidden_loss(problem, scored))
+
+
+def hidden_loss(problem: Problem, scored: Scored) -> float:
+    """The log loss that stratified folds hide.
 
     They give the held-out rows the class shares of the training rows, which new rows will not quite have. To
     first order that hides the sum over classes of E[p (1 - p)] / share, divided by the number of rows.
     """
-    found, held = corrected_estimate(problem, measure, scored), scored.predictions
-    stratified = problem.folds.scheme in STRATIFIED and problem.structure.times is None
-    if measure.name != "log_loss" or measure.custom or not stratified:
-        return found
-    counts = np.bincount(problem.y, problem.weights, problem.classes)
-    hidden = float((held.shares @ (held.values * (1 - held.values)) / np.maximum(counts, 1)).sum())
-    return replace(found, value=found.value + hidden, low=found.low + hidden, high=found.high + hidden)
+    if not problem.classes or problem.folds.scheme not in STRATIFIED or problem.structure.times is not None:
+        return 0.0
+    held, counts = scored.predictions, np.bincount(problem.y, problem.weights, problem.classes)
+    return float((held.shares @ (held.values * (1 - held.values)) / np.maximum(counts, 1)).sum())
+
+
+def allowing(found: Estimate, measure: Measure, hidden: float) -> Estimate:
+    return found.shifted(hidden) if measure.name == "log_loss" and not measure.custom else found
 
 
 def _widening(units: Units) -> float:

@@ -13,6 +13,7 @@ from foldwise.combine.threshold import goal_of
 from foldwise.data.findings import Finding, counted
 from foldwise.data.target import Target
 from foldwise.errors import FoldwiseError, suggest
+from foldwise.evaluation.corrected import allowing
 from foldwise.metrics.agreement import Agreement
 from foldwise.metrics.confusion import Confusion
 from foldwise.metrics.cost_curve import CostCurves
@@ -37,7 +38,8 @@ class Evidence:
     """Predictions ready to score, and what is known about them.
 
     `constant` gives what the baseline predicts under a measure. Without it the baseline gets the best
-    constant for these rows. `widen` stretches intervals for predictions that share training rows.
+    constant for these rows. `widen` stretches intervals for predictions that share training rows,
+    and `hidden` is added to their log loss.
     """
 
     target: Target
@@ -47,6 +49,7 @@ class Evidence:
     threshold: float | None = None
     costs: Costs | None = None
     widen: float = 1.0
+    hidden: float = 0.0
     rival: Predictions | None = None
     by: dict[str, Levels] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
@@ -96,7 +99,12 @@ class Scorecard(Tabular):
         return cls(
             headline.name,
             headline.higher_is_better,
-            {each.name: estimate(each, ours, units, seed=seed, widen=evidence.widen) for each in measures},
+            {
+                each.name: allowing(
+                    estimate(each, ours, units, seed=seed, widen=evidence.widen), each, evidence.hidden
+                )
+                for each in measures
+            },
             {each.name: estimate(each, evidence.blind(each), units, seed=seed) for each in measures},
             gain,
             None

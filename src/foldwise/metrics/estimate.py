@@ -40,6 +40,9 @@ class Estimate:
         low, high = value - widen * max(value - ends[0], 0), value + widen * max(ends[1] - value, 0)
         return cls(metric, *(float(np.clip(number, *bounds)) for number in (value, low, high)))
 
+    def shifted(self, by: float) -> "Estimate":
+        return Estimate(self.metric, self.value + by, self.low + by, self.high + by)
+
     def to_dict(self) -> dict[str, Any]:
         ends = {"low": finite(self.low), "high": finite(self.high)}
         return {"metric": self.metric, "value": finite(self.value), **ends}

@@ -9,6 +9,7 @@ from foldwise.arrays import Bools, Floats
 from foldwise.data.cells import as_text, trimmed
 from foldwise.data.findings import listed
 from foldwise.data.inference import infer
+from foldwise.data.levels import keys
 from foldwise.data.limits import MAX_CLASSES
 from foldwise.data.table import Table
 from foldwise.data.target import Target
@@ -27,9 +28,9 @@ def with_new_classes(target: Target, table: Table, column: str | None = None) ->
     text = as_text(table.cells(column or target.name).filter(new).unique())
     text = text if target.column.match == "exact" else trimmed(text)
     known, spellings = target.column.levels, text.to_pylist()
-    # Spellings that the column would take for one label all find the first of them.
-    firsts = np.unique(replace(target.column, levels=tuple(spellings)).lookup(text)).astype(int)
-    added = tuple(spellings[at] for at in firsts)
+    # Of the spellings that the column takes for one label, the first names it.
+    firsts = np.unique(keys(text, target.column.match).to_pylist(), return_index=True)[1]
+    added = tuple(spellings[at] for at in sorted(firsts))
     if len(known) + len(added) > MAX_CLASSES:
         raise FoldwiseError(
             f"{column or target.name!r} in {table.name} has {len(added):,} labels that are not among "

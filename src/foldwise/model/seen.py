@@ -26,7 +26,8 @@ class HeldOut:
 class OutOfFold:
     """The predictions behind the estimate.
 
-    `rows` count from zero in the input, and fold -1 is the test set.
+    `rows` count from zero in the input, and fold -1 is the test set. `hidden` is the log loss that they hide
+    if the folds were stratified.
     """
 
     rows: Ints
@@ -34,6 +35,7 @@ class OutOfFold:
     y: Array
     values: Floats
     decisions: Ints | None
+    hidden: float = 0.0
 
 
 @stored

@@ -17,7 +17,7 @@ from foldwise.data.findings import Finding
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.blind import blind_constant, blind_predictions
 from foldwise.evaluation.bootstrap_632 import estimate_632_plus
-from foldwise.evaluation.corrected import Scored, corrected_estimate, cross_fit, headline
+from foldwise.evaluation.corrected import Scored, corrected_estimate, cross_fit, headline, hidden_loss
 from foldwise.learners.baseline import BASELINE
 from foldwise.learners.learner import Candidate
 from foldwise.metrics.estimate import Estimate
@@ -100,7 +100,14 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
         constant=constant,
         profile=Profile.of(schema, X),
         seen=Seen.of(X, task.y, scored.rows, copied),
-        held=OutOfFold(task.source_rows[scored.rows], scored.folds, held.y, held.values, held.decisions),
+        held=OutOfFold(
+            task.source_rows[scored.rows],
+            scored.folds,
+            held.y,
+            held.values,
+            held.decisions,
+            hidden_loss(problem, scored),
+        ),
         summary=summary,
     )
 

@@ -141,8 +141,9 @@ def _score_model(
         return measure.inner.best_constant(model.held.y)
 
     evidence = _evidence(rows, ours, measures[0], columns, costs, model.rule.threshold)
-    widen = 1 + (WIDEN - 1) * float(recognised.mean())
-    return Scorecard.of(replace(evidence, constant=constant, widen=widen), measures, seed)
+    share = float(recognised.mean())
+    widen, hidden = 1 + (WIDEN - 1) * share, model.held.hidden * share
+    return Scorecard.of(replace(evidence, constant=constant, widen=widen, hidden=hidden), measures, seed)
 
 
 def _score_predictions(

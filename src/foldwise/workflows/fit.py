@@ -6,12 +6,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
 from foldwise.audit.run import audit
 from foldwise.data.findings import Finding
 from foldwise.data.reading import Reading, Table, open_table
@@ -23,18 +21,13 @@ from foldwise.learners.learner import Learner, Outline
 from foldwise.learners.registry import Wanted, usable
 from foldwise.metrics.given import read_values
 from foldwise.metrics.measure import Measure
-from foldwise.model.folder import RunFolder, open_run
+from foldwise.model.folder import open_run
 from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
-from foldwise.search.auto import Auto
-from foldwise.search.loop import Allowance, run_search
-from foldwise.search.portfolio import black_boxes
-from foldwise.search.selecting import Selecting
 from foldwise.splits.draw import draw_folds, draw_sealed, structure_of
 from foldwise.splits.folds import Folds
 from foldwise.trials.ledger import Ledger, run_trial
 from foldwise.trials.problem import Problem
-from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Workers
 from foldwise.workflows.assemble import assemble
 from foldwise.workflows.evaluate import evaluate
@@ -42,6 +35,7 @@ from foldwise.workflows.overview import overview
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.progress import Display
 from foldwise.workflows.run import Run
+from foldwise.workflows.searching import fill_ledger
 
 Columns = str | Sequence[str]
 
@@ -58,6 +52,9 @@ def fit(
     cv: str | int | None = None,
     test: Any = None,
     learners: Wanted = None,
+    search: str | None = None,
+    warm_start: str | os.PathLike[str] | None = None,
+    replay: str | os.PathLike[str] | None = None,
     select: str | None = None,
     combine: str | None = None,
     shape: str | None = None,
@@ -86,7 +83,23 @@ def fit(
     True
     """
     started = time.time()
-    plan = Plan(budget, trials, metric, costs, cv, learners, refit, seed, explain, select, combine, shape)
+    plan = Plan(
+        budget,
+        trials,
+        metric,
+        costs,
+        cv,
+        learners,
+        refit,
+        seed,
+        explain,
+        select,
+        combine,
+        shape,
+        search,
+        warm_start,
+        replay,
+    )
     with Workers(jobs) as workers, Display(plan, progress) as display:
         targets = list(target) if isinstance(target, list | tuple) else [target]
         return fit_table(
@@ -178,7 +191,7 @@ def fit_task(
         run = Run(
             task, plan, problem, ledger, learners, (*checked.findings, *lacking), started + plan.seconds
         )
-        interrupted = search and _search(run, workers, folder, display, started)
+        interrupted = search and fill_ledger(run, workers, folder, display, started)
         display.stage("Blending and estimating")
         model = assemble(run, workers, interrupted, copied=checked.together is not None)
         if test is not None:
@@ -204,38 +217,3 @@ def _available(plan: Plan, task: Task) -> tuple[list[Learner], list[Finding]]:
         if not plan.interpretable
     ]
     return learners, findings
-
-
-def _search(run: Run, workers: Workers, folder: RunFolder, display: Display, started: float) -> bool:
-    """Fill the ledger, and say whether Ctrl-C cut that short."""
-    plan, problem, ledger = run.plan, run.problem, run.ledger
-    if not run.task.schema.columns or folder.searched >= plan.seconds:
-        return False
-    if len(ledger.trials) > 1:
-        display.say(f"Resuming after {len(ledger.trials) - 1} finished candidates.")
-    origin = started - ledger.clock
-    deadline = origin + plan.seconds - run.reserve(time.time() - origin)
-
-    def blend(trials: list[Trial]) -> Floats:
-        return run.combiner(trials, cells=10_000).blend(np.arange(len(problem.scored_y)))
-
-    @cache
-    def loss(trial: Trial) -> float:
-        return problem.held_out_loss(trial.scores)  # type: ignore[arg-type]
-
-    def show() -> None:
-        display.trials(
-            ledger.trials, {trial.number: loss(trial) for trial in ledger.trials if not trial.error}
-        )
-
-    try:
-        yardsticks = black_boxes() if plan.interpretable else []
-        search = (Selecting if plan.select else Auto)(problem, run.learners, blend, yardsticks)
-        run_search(problem, search, ledger, workers, Allowance(origin, deadline, plan.trials), show)
-    except KeyboardInterrupt:
-        workers.abandon()
-        display.say("Stopped. Keeping the best model so far; the same command carries on from here.")
-        return True
-    if not plan.trials:
-        folder.finish_search(plan.seconds)
-    return False

@@ -1,6 +1,7 @@
 """The options of a fit that are not about the table."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -35,6 +36,9 @@ class Plan:
     select: str | None = None
     combine: str | None = None
     shape: str | None = None
+    search: str | None = None
+    warm_start: str | os.PathLike[str] | None = None
+    replay: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         if self.budget is not None and self.trials is not None:

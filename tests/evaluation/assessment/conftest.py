@@ -46,7 +46,7 @@ def tree():
 
         ladder = ("depth", (1, 2, 4, 8, 30))
         return Learner(
-            "tree", train, lambda settings: Encoding(), {"depth": depth}, shares=True, capacity=ladder
+            "tree", train, lambda settings: Encoding(), {"depth": depth}, gives="shares", capacity=ladder
         )
 
     return make

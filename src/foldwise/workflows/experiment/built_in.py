@@ -87,7 +87,7 @@ class Automatic:
     def of(cls, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
         _check(settings, _AUTO_SETTINGS, "auto")
         limits = ("budget", "trials")
-        changes = (dict.fromkeys(limits) if settings.keys() & limits else {}) | dict(settings)
+        changes: dict[str, Any] = (dict.fromkeys(limits) if settings.keys() & limits else {}) | dict(settings)
         # The benchmark's folds are the outer ones, so the fit draws its own. Only a gap in time carries over.
         cv = arena.plan.cv if "gap" in str(arena.plan.cv).lower() else None
         plan = replace(arena.plan, cv=cv, **changes)
