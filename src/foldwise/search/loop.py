@@ -13,7 +13,7 @@ from foldwise.trials.problem import Problem
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Done, Job, Workers
 
-_SHORTEST_TRIAL = 0.25
+SHORTEST_TRIAL = 0.25
 # A candidate watches the clock itself. It is killed only once it overruns by this much, or by its
 # own allowance.
 _GRACE_SECONDS = 0.5
@@ -46,14 +46,9 @@ def run_search(
     worker_seconds = (allowed.deadline - allowed.origin) * workers.count * spare
     while True:
         while workers.free and (candidate := _next(search, ledger, number, allowed)):
-            seconds, deadline = candidate.time_share * worker_seconds, allowed.deadline
-            kill_at = min(time.time() + 2 * seconds + 5, deadline + _GRACE_SECONDS)
-            if number == 1:
-                seconds, deadline = (
-                    max(seconds, _SHORTEST_TRIAL),
-                    max(deadline, time.time() + _SHORTEST_TRIAL),
-                )
-                kill_at = max(kill_at, time.time() + _FIRST_SECONDS)
+            seconds, deadline, kill_at = limits(
+                number, candidate.time_share * worker_seconds, allowed.deadline
+            )
             workers.submit(
                 Job((number, candidate), run_trial, problem, (candidate, seconds, deadline), kill_at)
             )
@@ -61,23 +56,38 @@ def run_search(
         if not workers.running:
             return
         for done in workers.collect():
-            _record(problem, ledger, done, time.time() - allowed.origin)
+            ledger.append(*outcome(problem, *done.key, done, time.time() - allowed.origin))
         show()
+
+
+def limits(number: int, seconds: float, deadline: float) -> tuple[float, float, float]:
+    """For a candidate that starts now: its seconds, its deadline, and when to kill it."""
+    now = time.time()
+    kill_at = min(now + 2 * seconds + 5, deadline + _GRACE_SECONDS)
+    if number > 1:
+        return seconds, deadline, kill_at
+    return (
+        max(seconds, SHORTEST_TRIAL),
+        max(deadline, now + SHORTEST_TRIAL),
+        max(kill_at, now + _FIRST_SECONDS),
+    )
 
 
 def _next(search: Auto, ledger: Ledger, number: int, allowed: Allowance) -> Candidate | None:
     if allowed.trials is None:
         left = allowed.deadline - time.time()
-        return search.ask(number, ledger.trials, left) if left > _SHORTEST_TRIAL or number == 1 else None
+        return search.ask(number, ledger.trials, left) if left > SHORTEST_TRIAL or number == 1 else None
     needed = range(search.needs(number) + 1)
     if number > allowed.trials or not all(earlier in ledger for earlier in needed):
         return None
     return search.ask(number, ledger.trials[: len(needed)])
 
 
-def _record(problem: Problem, ledger: Ledger, done: Done, clock: float) -> None:
-    number, candidate = done.key
+def outcome(
+    problem: Problem, number: int, candidate: Candidate, done: Done, clock: float
+) -> tuple[Trial, bytes | None]:
+    """What goes in the ledger for a job that has ended, well or badly."""
     settings = candidate.settings_for(problem.outline)
     failed = Trial(candidate.name, candidate.learner.name, settings, done.seconds, error=done.error)
     trial, models = done.value or (failed, None)
-    ledger.append(replace(trial, number=number, clock=clock), models)
+    return replace(trial, number=number, clock=clock), models

@@ -25,9 +25,14 @@ class Ledger:
             self._trials[trial.number] = trial
 
     @property
-    def trials(self) -> list[Trial]:
+    def entries(self) -> list[Trial]:
         """In the order they were proposed, whatever order they ended in."""
         return [self._trials[number] for number in sorted(self._trials)]
+
+    @property
+    def trials(self) -> list[Trial]:
+        """The entries at full fidelity. No other is ranked against them, or has a part in the model."""
+        return [trial for trial in self.entries if trial.fidelity == 1]
 
     @property
     def clock(self) -> float:
@@ -55,7 +60,10 @@ class Ledger:
 def run_trial(problem: Problem, candidate: Candidate, seconds: float, deadline: float) -> tuple[Trial, bytes]:
     """A worker's job: the trial, and its fold models ready to be written."""
     compile_kernels()
-    trial, models = train(problem, candidate, min(deadline, time.time() + seconds))
-    packed = io.BytesIO()
-    archive.dump(models, packed)
-    return trial, packed.getvalue()
+    return packed(*train(problem, candidate, min(deadline, time.time() + seconds)))
+
+
+def packed(trial: Trial, models: tuple[Fitted, ...]) -> tuple[Trial, bytes]:
+    file = io.BytesIO()
+    archive.dump(models, file)
+    return trial, file.getvalue()

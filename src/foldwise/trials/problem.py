@@ -77,7 +77,7 @@ class Problem:
         return Outline(self.schema, self.y, self.classes)
 
     @cached_property
-    def rankings(self) -> dict[tuple[int, bool], Ints]:
+    def rankings(self) -> dict[tuple[int, bool, str, int], Ints]:
         """The selector's order of the columns on each fold, which a worker keeps between candidates."""
         return {}
 

@@ -1,6 +1,7 @@
 """When a candidate stops: at the checkpoint with the least loss over all the folds' held-out rows."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +12,18 @@ from foldwise.trials.problem import Problem
 _LEAST_GAIN = 2e-4
 # Nor does a log loss that is merely sinking towards zero, as it does for ever once the classes are parted.
 _LEAST_NATS = 2e-5
+_SHORTEST_CURVE = 6
+# Learning curves flatten, so their recent slope is already generous. A decaying rate can still beat it.
+_OPTIMISM = 2.0
+
+
+def hopeless(losses: Sequence[float], steps_left: float, bar: float) -> bool:
+    """Whether a learning curve would miss the `bar` even at twice the slope of its latter half."""
+    if len(losses) < _SHORTEST_CURVE:
+        return False
+    half, least = len(losses) // 2, min(losses)
+    slope = (min(losses[:half]) - least) / (len(losses) - half)
+    return least - _OPTIMISM * slope * steps_left > bar
 
 
 class Stopping:

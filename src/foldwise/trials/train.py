@@ -3,7 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from foldwise.errors import FoldwiseError
 from foldwise.learners.learner import Candidate, Checkpoint, Lesson, Settings, outputs_for
 from foldwise.prepare.preparation import Preparation
 from foldwise.prepare.sample import Sample
-from foldwise.selection.registry import KEEP
+from foldwise.selection.registry import KEEP, Selector
 from foldwise.splits.folds import MOST_AVERAGED, Fold
 from foldwise.trials.fitted import Fitted, scores_of_shares
 from foldwise.trials.margins import scaled
@@ -22,10 +22,13 @@ from foldwise.trials.stopping import Stopping
 from foldwise.trials.trial import Trial
 
 _STAND_IN_WEIGHT = 0.2
+_FEWEST_ROWS = 60
+#: The setting that names a way of selecting columns, in a run without a selector of its own.
+SELECT = "select"
 
 
 @dataclass(frozen=True, eq=False)
-class _Training:
+class _Fold:
     """One fold's training in progress."""
 
     checkpoints: Iterator[Checkpoint]
@@ -44,59 +47,113 @@ class _Training:
         return self.centre + checkpoint.shift + self.spread * checkpoint.slope * raw
 
 
+class Training:
+    """A candidate's folds, which advance in step and may be paused between checkpoints.
+
+    It is paced to take `seconds`, unless an earlier `pace` is given. `rows` is the share of each fold's
+    training rows that it learns from.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        candidate: Candidate,
+        seconds: float = math.inf,
+        pace: Settings | None = None,
+        rows: float = 1.0,
+    ) -> None:
+        started, folds = time.time(), problem.folds.folds
+        self._problem, self._candidate, self._pace = problem, candidate, dict(pace or {})
+        self._folds = [
+            _start(problem, candidate, _thinned(problem, fold, rows), place, self._pace, seconds / len(folds))
+            for place, fold in enumerate(folds)
+        ]
+        self._checkpoints = zip(*(fold.checkpoints for fold in self._folds), strict=False)
+        self._best: tuple[Checkpoint, ...] = ()
+        self.stopping, self.iterations = Stopping(problem), 0
+        self.over = self.cut_short = False
+        self.seconds = time.time() - started
+
+    def advance(self, deadline: float = math.inf, enough: Callable[[], bool] = bool) -> None:
+        """Train until it is `over`, or pause at the first checkpoint after which it has had `enough`.
+
+        At the `deadline`, a `time.time()`, every fold has a model of equal age.
+        """
+        started = last = time.time()
+        patience, stopping = self._candidate.learner.patience, self.stopping
+        while not self.over and not (self._best and enough()):
+            if (checkpoints := next(self._checkpoints, None)) is None:
+                self.over = True
+                break
+            self.iterations = checkpoints[0].iterations
+            if patience is None:
+                self._best = checkpoints
+            else:
+                scores = np.concatenate(list(map(_Fold.scores, self._folds, checkpoints)))
+                self._best = checkpoints if stopping.improves(self.iterations, scores) else self._best
+                self.over = stopping.stale >= patience
+            now, upkeep = time.time(), sum(each.upkeep for each in checkpoints)
+            if not self.over and now + 1.1 * (now - last) + upkeep > deadline:
+                self.over = self.cut_short = True
+            last = now
+        self.seconds += time.time() - started
+        if not self._best:
+            raise ArithmeticError("its loss was never a finite number")
+
+    def record(self) -> Trial:
+        """The trial so far, without scores."""
+        candidate = self._candidate
+        return Trial(
+            candidate.name,
+            candidate.learner.name,
+            candidate.settings_for(self._problem.outline),
+            seconds=self.seconds,
+            iterations=self._best[0].iterations,
+            pace=dict(self._pace),
+            curve=np.array(self.stopping.curve).reshape(-1, 2),
+            cut_short=self.cut_short,
+        )
+
+    def finish(self) -> tuple[Trial, tuple[Fitted, ...]]:
+        """The trial and its fold models, at the best checkpoint so far."""
+        started, problem, apart = time.time(), self._problem, self.stopping.apart
+        models = tuple(map(_Fold.fitted, self._folds, self._best))
+        # The ledger gets what the saved forms predict, not what the library did.
+        held_out = np.concatenate(
+            [
+                model.scores(problem.X[fold.test])
+                for model, fold in zip(models, problem.folds.folds, strict=True)
+            ]
+        )
+        if not np.isfinite(held_out).all():
+            raise ArithmeticError("it predicted values that are not finite numbers")
+        kept = models if len(models) <= MOST_AVERAGED else ()
+        precision = np.float32 if problem.classes else np.float64
+        trial = replace(
+            self.record(),
+            seconds=self.seconds + time.time() - started,
+            scores=held_out.astype(precision),
+            apart=None if apart is None else apart.astype(precision),
+            cost=sum(model.form.cost + 5 * model.form.inputs + 3000 for model in kept or models[:1]),
+        )
+        return trial, kept
+
+
 def train(
     problem: Problem, candidate: Candidate, deadline: float = math.inf
 ) -> tuple[Trial, tuple[Fitted, ...]]:
-    """The trial and its fold models.
+    """The trial and its fold models, by the `deadline`."""
+    training = Training(problem, candidate, deadline - time.time())
+    training.advance(deadline)
+    return training.finish()
 
-    At the `deadline`, a `time.time()`, every fold has a model of equal age.
-    """
-    started, folds, patience = time.time(), problem.folds.folds, candidate.learner.patience
-    pace: Settings = {}
-    trainings = [
-        _start(problem, candidate, fold, place, pace, (deadline - started) / len(folds))
-        for place, fold in enumerate(folds)
-    ]
-    best: tuple[Checkpoint, ...] = ()
-    stopping, cut_short, last = Stopping(problem), False, time.time()
-    for checkpoints in zip(*(training.checkpoints for training in trainings), strict=False):
-        if patience is None:
-            best = checkpoints
-        else:
-            scores = np.concatenate(list(map(_Training.scores, trainings, checkpoints)))
-            best = checkpoints if stopping.improves(checkpoints[0].iterations, scores) else best
-            if stopping.stale >= patience:
-                break
-        now = time.time()
-        if cut_short := now + 1.1 * (now - last) + sum(c.upkeep for c in checkpoints) > deadline:
-            break
-        last = now
-    if not best:
-        raise ArithmeticError("its loss was never a finite number")
 
-    models = tuple(training.fitted(checkpoint) for training, checkpoint in zip(trainings, best, strict=True))
-    # The ledger gets what the saved forms predict, not what the library did.
-    held_out = np.concatenate(
-        [model.scores(problem.X[fold.test]) for model, fold in zip(models, folds, strict=True)]
-    )
-    if not np.isfinite(held_out).all():
-        raise ArithmeticError("it predicted values that are not finite numbers")
-    kept = models if len(models) <= MOST_AVERAGED else ()
-    precision = np.float32 if problem.classes else np.float64
-    trial = Trial(
-        candidate.name,
-        candidate.learner.name,
-        candidate.settings_for(problem.outline),
-        seconds=time.time() - started,
-        scores=held_out.astype(precision),
-        apart=None if stopping.apart is None else stopping.apart.astype(precision),
-        iterations=best[0].iterations,
-        pace=pace,
-        curve=np.array(stopping.curve).reshape(-1, 2),
-        cut_short=cut_short,
-        cost=sum(model.form.cost + 5 * model.form.inputs + 3000 for model in kept or models[:1]),
-    )
-    return trial, kept
+def retrain(problem: Problem, candidate: Candidate, trial: Trial) -> tuple[Trial, tuple[Fitted, ...]]:
+    """Train as the clock once allowed: at the pace of an earlier trial, and to its last checkpoint."""
+    training = Training(problem, candidate, pace=trial.pace)
+    last = trial.iterations if trial.curve is None or not len(trial.curve) else trial.curve[-1, 0]
+    training.advance(enough=lambda: training.iterations >= last)
+    return training.finish()
 
 
 def refit(problem: Problem, candidate: Candidate, trial: Trial) -> Fitted:
@@ -111,7 +168,7 @@ def refit(problem: Problem, candidate: Candidate, trial: Trial) -> Fitted:
 
 def _start(
     problem: Problem, candidate: Candidate, fold: Fold, place: int, pace: Settings, seconds: float
-) -> _Training:
+) -> _Fold:
     started, learner, settings = time.time(), candidate.learner, candidate.settings_for(problem.outline)
     if reason := candidate.refusal(problem.outline):
         raise FoldwiseError(reason)
@@ -128,9 +185,12 @@ def _start(
         problem.schema, problem.X[rows], y, weights, problem.classes, problem.structure.take(rows), seed
     )
     only = None
-    if problem.selector and KEEP in settings:
-        if (key := (place, learner.form != "linear")) not in problem.rankings:
-            problem.rankings[key] = problem.selector.rank(replace(sample, seed=problem.seed), bends=key[1])
+    if KEEP in settings and (
+        selector := Selector(settings[SELECT]) if SELECT in settings else problem.selector
+    ):
+        bends = learner.form != "linear"
+        if (key := (place, bends, selector.method, len(rows))) not in problem.rankings:
+            problem.rankings[key] = selector.rank(replace(sample, seed=problem.seed), bends=bends)
         only = problem.rankings[key][: settings[KEEP]]
     encoding, names = learner.encoding(settings), problem.schema.names
     if settings.get("timeless") and problem.clock in names and len(names if only is None else only) > 1:
@@ -160,7 +220,15 @@ def _start(
     )
     gives = learner.gives if problem.classes else "numbers"
     checkpoints = scaled(learner, lesson, settings) if gives == "margins" else learner.train(lesson, settings)
-    return _Training(checkpoints, prepared.preparation, gives == "shares", centre, spread)
+    return _Fold(checkpoints, prepared.preparation, gives == "shares", centre, spread)
+
+
+def _thinned(problem: Problem, fold: Fold, share: float) -> Fold:
+    """The fold with a share of its training rows. A larger share holds the rows of a smaller one."""
+    if (count := max(round(share * len(fold.train)), _FEWEST_ROWS)) >= len(fold.train):
+        return fold
+    order = np.random.default_rng(problem.seed).permutation(len(fold.train))
+    return replace(fold, train=fold.train[np.sort(order[:count])])
 
 
 def _with_every_class(problem: Problem, rows: Ints) -> tuple[Ints, np.ndarray, Floats]:

@@ -38,3 +38,10 @@ class Trial:
     warning: str | None = None
     #: As `scores`, but each row's at the checkpoint that other rows would have stopped at.
     apart: Floats | None = None
+    #: The share of its training that it was given. Below 1 it keeps no scores, only their `loss`.
+    fidelity: float = 1.0
+    loss: float | None = None
+    #: The number of the trial whose training it carried on, or 0.
+    follows: int = 0
+    #: It was stopped because its learning curve could not catch up.
+    hopeless: bool = False

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -42,7 +42,8 @@ _LINGER_SECONDS = 15.0
 class Job:
     """`function(shared, *arguments)`.
 
-    A worker is sent `shared` once, and is stopped at the time `kill_at`.
+    A worker is sent `shared` once, and is stopped at the time `kill_at`. The job goes to its `home`, the
+    worker of an earlier job, if that is idle. One that `may_idle` is never taken to have hung.
     """
 
     key: Any
@@ -50,6 +51,8 @@ class Job:
     shared: Any
     arguments: tuple[Any, ...] = ()
     kill_at: float = math.inf
+    home: object = None
+    may_idle: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class Done:
     seconds: float
     value: Any = None
     error: str | None = None
+    worker: object = None
 
 
 class _Worker:
@@ -84,14 +88,14 @@ class _Worker:
         now = time.time()
         if self.future.done():
             try:
-                return Done(self.job.key, now - self.started, *self.future.result())
+                return Done(self.job.key, now - self.started, *self.future.result(), self)
             except BrokenExecutor:
                 error = "its worker crashed or ran out of memory"
             except Exception as failure:
                 error = _describe(failure)
         elif now > self.job.kill_at:
             error = "it ran out of time"
-        elif self._stalled(now):
+        elif not self.job.may_idle and self._stalled(now):
             error = "it stopped making progress"
         else:
             return None
@@ -122,12 +126,16 @@ _shared: Any = None
 
 
 class Workers:
-    """Up to `count` jobs at once. Inside a worker, or where no process may be started, jobs run in place."""
+    """Up to `count` jobs at once. Inside a worker, or where no process may be started, jobs run in place.
 
-    def __init__(self, count: int | None = None) -> None:
+    They do so `in_place` too, and may then use all the threads they like.
+    """
+
+    def __init__(self, count: int | None = None, in_place: bool = False) -> None:
         if count is not None and count != -1 and count < 1:
             raise FoldwiseError(f"--jobs must be at least 1, not {count}.")
-        self._in_place = _is_worker or multiprocessing.current_process().daemon
+        self._nested = _is_worker or multiprocessing.current_process().daemon
+        self._in_place = in_place or self._nested
         self.count = 1 if self._in_place else loky.cpu_count() if count is None or count == -1 else count
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
@@ -152,13 +160,17 @@ class Workers:
     def free(self) -> bool:
         return self.running < self.count
 
+    def busy(self, worker: object) -> bool:
+        return worker in self._busy
+
     def submit(self, job: Job) -> None:
         if self._in_place:
             started = time.time()
-            with threadpool_limits(1):
+            with threadpool_limits(1) if self._nested else nullcontext():
                 outcome = _attempt(job.function, job.shared, job.arguments)
             self._done.append(Done(job.key, time.time() - started, *outcome))
             return
+        self._idle.sort(key=lambda worker: worker is job.home)
         self._busy.append(self._idle.pop() if self._idle else _hire())
         self._busy[-1].start(job)
 
