@@ -7,6 +7,8 @@ data.
 
 Inputs are first turned into 16-bit channels, so that every test is `channel & mask > level`. A numeric
 channel is the rank among the feature's thresholds. A categorical channel has one bit for each of 16 codes.
+
+Where each level of a tree asks one question, as in CatBoost's, one step serves the whole level.
 """
 
 from dataclasses import dataclass
@@ -23,6 +25,10 @@ _BLOCK = 512
 _TOP = 0xFFFF
 # A sweep costs a step for each split and a walk costs one for each level, so large trees are walked.
 _MOST_STEPS_PER_TREE = 700
+# Fewer trees than this do not repay the ranking of the inputs.
+_LEAST_TREES = 4
+# The `start` of a step that adds its `target` to every row that passes, whichever leaf the row holds.
+_ANY_LEAF = 0xFFFF
 
 _STEP = np.dtype([("channel", "<u2"), ("mask", "<u2"), ("level", "<u2"), ("start", "<u2"), ("target", "<u2")])
 # A feature as the sweep reads it. Its `count` is of cuts if it is numeric and of channels if it is not.
@@ -45,7 +51,7 @@ class Sweep:
     @classmethod
     def lay_out(cls, nodes: Array, sets: Ints, roots: Ints, leaves: Floats) -> Self | None:
         """Plan the sweep, or give None for a forest that is better walked."""
-        if not 0 < len(nodes) <= _MOST_STEPS_PER_TREE * len(roots):
+        if len(roots) < _LEAST_TREES or not 0 < len(nodes) <= _MOST_STEPS_PER_TREE * len(roots):
             return None
         keys = nodes["feature"].astype(np.int64) * 4 + (nodes["flags"] & 3)
         order = np.argsort(keys, kind="stable")
@@ -78,7 +84,8 @@ class Sweep:
         if np.diff(ends[:, 1]).max() > _TOP or ends[-1, 0] > _MOST_STEPS_PER_TREE * len(roots):
             return None
         ordered = leaves[leaf_order[: ends[-1, 1]]]
-        return cls(sources, np.concatenate(all_cuts), channels, steps[: ends[-1, 0]].copy(), ends, ordered)
+        steps, ends = _by_level(steps[: ends[-1, 0]].copy(), ends)
+        return cls(sources, np.concatenate(all_cuts), channels, steps, ends, ordered)
 
     def predict(self, X: Floats, columns: Ints, base: Floats, out: Floats) -> None:
         channels = np.zeros((self.channels, _BLOCK), np.uint16)
@@ -89,6 +96,27 @@ class Sweep:
             _fill_channels.run(block, self.sources, self.cuts, channels)
             _sweep.run(channels, len(block), self.steps, self.ends, columns, self.leaves, sums)
             out[first : first + _BLOCK] = sums[:, : len(block)].T
+
+
+def _by_level(steps: Array, ends: Ints) -> tuple[Array, Ints]:
+    """One step for each level of the trees that are symmetric, and where each tree then ends."""
+    counts, leaves = np.diff(ends, axis=0).T
+    tree = np.repeat(np.arange(len(counts)), counts)
+    jump = steps["target"].astype(np.int64) - steps["start"]
+    # In a full tree, a split that leads to leaf t jumps by t's lowest set bit, and so does the one on
+    # the leftmost path that is as deep. That path comes first, from the root down.
+    depth = np.log2(leaves[tree] / (2 * jump)).astype(np.int64)
+    leader = steps[np.minimum(ends[tree, 0] + depth, len(steps) - 1)]
+    regular = (steps["start"] % (2 * jump) == 0) & (jump << (depth + 1) == leaves[tree])
+    for field in "channel", "mask", "level":
+        regular &= steps[field] == leader[field]
+    regular &= (leader["start"] == 0) & (leader["target"] == jump)
+    full = (counts == leaves - 1) & (leaves & (leaves - 1) == 0)
+    symmetric = (full & (np.bincount(tree, ~regular, len(counts)) == 0))[tree]
+    kept = ~symmetric | (steps["start"] == 0)
+    steps["start"][symmetric] = _ANY_LEAF
+    ends[1:, 0] = np.cumsum(np.bincount(tree[kept], minlength=len(counts)))
+    return steps[kept], ends
 
 
 @kernel(
@@ -191,6 +219,10 @@ def _sweep(
         for place in range(ends[tree, 0], ends[tree + 1, 0]):
             step = steps[uint64(place)]
             channel, mask, level, start, target = step.channel, step.mask, step.level, step.start, step.target
+            if start == _ANY_LEAF:
+                for row in range(_BLOCK):
+                    held[row] += target if uint16(channels[channel, row] & mask) > level else uint16(0)
+                continue
             for row in range(_BLOCK):
                 moves = (held[row] == start) & (uint16(channels[channel, row] & mask) > level)
                 held[row] = target if moves else held[row]
