@@ -1,6 +1,6 @@
 """Time reading and auditing a large CSV against pandas.read_csv, predicting one, and encoding one row.
 
-python benchmarks/reading.py [--rows 1000000] [--repeats 5] [--only mixed|numbers|predict|one-row]
+python benchmarks/reading.py [--rows 1000000] [--repeats 7] [--only mixed|numbers|predict|one-row]
 """
 
 import argparse
@@ -47,10 +47,19 @@ def large_file(kind: str, rows: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.csv"
         write_chunks([pa.Table.from_pandas(table(rows, 20, kind == "mixed"))], path)
-        theirs = min(timeit.repeat(lambda: pd.read_csv(path), number=1, repeat=repeats))
-        ours = min(timeit.repeat(lambda: audit(Task(path, "y")).task.X, number=1, repeat=repeats))
+        calls = (
+            lambda: pd.read_csv(path),
+            lambda: audit(Task(path, "y")),
+            lambda: audit(Task(path, "y")).task.X,
+        )
+        # They take turns, so that a slow spell of the machine falls on all.
+        times = [[timeit.timeit(call, number=1) for call in calls] for _ in range(repeats)]
+        theirs, ours, built = np.median(times, axis=0)
         size = path.stat().st_size / 1e6
-    print(f"{kind}, {size:.0f} MB: pandas {theirs:.2f} s, foldwise {ours:.2f} s, ratio {ours / theirs:.2f}")
+    print(
+        f"{kind}, {size:.0f} MB: pandas {theirs:.2f} s; read and audit {ours:.2f} s, ratio "
+        f"{ours / theirs:.2f}; with the matrix {built:.2f} s, ratio {built / theirs:.2f}"
+    )
 
 
 def predicting(rows: int) -> None:
@@ -87,7 +96,7 @@ def one_row(columns: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--only", choices=["mixed", "numbers", "predict", "one-row"])
     options = parser.parse_args()
     print(f"pandas {pd.__version__}, PyArrow {pa.__version__}")

@@ -1,6 +1,6 @@
 """Look a task over before fitting it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from foldwise.arrays import Ints
@@ -33,8 +33,9 @@ class Audit:
 def audit(task: Task, seed: int = 0, keep_columns: bool = False) -> Audit:
     sample = Sample.of(task, seed)
     if useless := [] if keep_columns else _useless_columns(sample):
-        task = task.without(_named_in(useless))
-        sample = Sample.of(task, seed)
+        task = task.without(gone := _named_in(useless))
+        kept = tuple(feature for feature in sample.features if feature.name not in gone)
+        sample = replace(sample, task=task, features=kept) if sample.is_full else Sample.of(task, seed)
     checks = partial(duplicates, sample, seed), partial(groups, sample), partial(time_order, sample)
     copies, repeated, ordered = each(lambda check: check(), checks, len(task))
     together = codes_of(task.hashes) if copies else None

@@ -57,6 +57,11 @@ class Sample:
         pairs = zip(task.schema.columns, task.by_column, strict=True)
         return cls(task, rows, task.y[rows], tuple(Feature(c, whole, whole[rows]) for c, whole in pairs))
 
+    @property
+    def is_full(self) -> bool:
+        """Whether fewer columns would allow it no more rows."""
+        return len(self.rows) == min(len(self.task), MOST_ROWS)
+
     @cached_property
     def repeats(self) -> int:
         """How many rows of the whole task have the same features as an earlier row."""

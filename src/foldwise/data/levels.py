@@ -14,12 +14,14 @@ from foldwise.data.cells import (
     among,
     as_text,
     blanked,
+    bytes_of,
     distinct,
     flags,
     floats,
     holds,
     is_text,
     matches,
+    offsets_of,
     trimmed,
 )
 from foldwise.data.numbers import plain_values
@@ -33,6 +35,7 @@ NO_LEVEL = frozenset(
     {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NaT", "NULL", "null", "<NA>"}
     | {"\\N", "?", "-", "--", ".", "(null)", "(blank)", *SHEET_ERRORS}
 )
+_STARTS_MISSING = np.isin(np.arange(256), [ord(word[0]) for word in NO_LEVEL])
 
 
 def keys(text: pa.Array, match: str) -> pa.Array:
@@ -60,7 +63,7 @@ def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...],
     """A column's levels in sorted order, the way to match them, and the level of each row."""
     if not exact and _never_repeats(cells):
         text = trimmed(cells)
-        return (), "loose", np.where(flags(text.is_valid()) & ~among(text, NO_LEVEL), 0.0, np.nan)
+        return (), "loose", np.where(_are_filled(text), 0.0, np.nan)
     values, rows = distinct(cells)
     text = as_text(values)
     if len(text) <= _FEW and (known := _plain_levels(frozenset(spellings := text.to_pylist()), exact)):
@@ -75,6 +78,15 @@ def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...],
     else:
         levels, match = _levels(text, counts, exact)
     return levels, match, Lookup(levels, match).of_text(text)[rows]
+
+
+def _are_filled(text: pa.Array) -> Bools:
+    """Hashing a million keys is slow, so only those that start as a missing value does are looked up."""
+    filled, offsets = flags(text.is_valid()), offsets_of(text)
+    first = bytes_of(text).take(offsets[:-1] - offsets[0], mode="clip")
+    rows = np.flatnonzero(_STARTS_MISSING.take(first))
+    filled[rows] &= ~among(text.take(rows), NO_LEVEL)
+    return filled
 
 
 def _never_repeats(cells: pa.Array) -> bool:

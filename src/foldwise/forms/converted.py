@@ -12,6 +12,9 @@ from foldwise.forms.forest import Forest
 from foldwise.forms.form import Form
 from foldwise.kernels import in_chunks
 
+# In nanoseconds, as a form's cost is. Less work than this is done before threads would have started.
+_WORTH_THREADS = 500_000
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -75,8 +78,10 @@ class Converted:
 
     def scores(self, rows: Any, threads: int | None = None) -> Floats:
         """Raw scores of shape (rows, outputs), on all cores unless `threads` says otherwise."""
-        X = self.inputs.matrix(self.before(rows) if self.before else rows)
-        return in_chunks(self.form.predict, self.checked(X), threads)
+        X = self.checked(self.inputs.matrix(self.before(rows) if self.before else rows))
+        if len(X) * self.form.cost < _WORTH_THREADS:
+            return self.form.predict(X)
+        return in_chunks(self.form.predict, X, threads)
 
     def checked(self, X: Floats) -> Floats:
         """The same matrix, if the form can take it."""

@@ -56,11 +56,16 @@ class KernelSum(VariedPlainly):
             exponents = np.column_stack([X, np.einsum("ri,ri->r", X, X), np.ones(len(X))]) @ right
             # Far below this, exp gives subnormal numbers, on which arithmetic is very slow.
             return np.exp(exponents.clip(-200, 0, out=exponents), out=exponents)
-        products = (self.gamma * X) @ self.support.T + self.shift
-        powers = np.ones_like(products)
-        for _ in range(self.degree):  # many times as fast as pow
+        products = np.column_stack([X, np.ones(len(X))]) @ self._scaled
+        powers = np.square(products) if self.degree > 1 else products**self.degree
+        for _ in range(self.degree - 2):  # many times as fast as pow
             powers *= products
         return powers
+
+    @cached_property
+    def _scaled(self) -> Floats:
+        """With a last input of one, a single matrix product gives what is raised to the power."""
+        return np.vstack([self.gamma * self.support.T, np.full(len(self.support), self.shift)])
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from foldwise.arrays import Ints
-from foldwise.data.cells import PADDING, TEXT, bytes_of, has_byte, matches, to_arrow
+from foldwise.data.cells import PADDING, TEXT, has_byte, matches, to_arrow
 from foldwise.data.findings import counted
 from foldwise.data.limits import CHUNK_CELLS, MAX_CELLS, MAX_ROW_BYTES, row_too_long
 from foldwise.data.table import Table
@@ -150,7 +150,7 @@ class Body:
         rows = len(joined)
         # A column stays in its pieces until it is used. Joining them all now would double the memory.
         columns = joined.columns
-        has_breaks = each(_checked_for_breaks, columns, rows)
+        has_breaks = list(map(_checked_for_breaks, columns))
         broken = {position: to_arrow(columns[position]) for position in np.flatnonzero(has_breaks).tolist()}
         lines = self._lines(list(broken.values()), rows)
         for position, cells in broken.items():
@@ -195,7 +195,9 @@ class Body:
 
 def _checked_for_breaks(cells: pa.ChunkedArray) -> bool:
     """Whether a cell spans lines. Text beyond ASCII is validated here, more cheaply than by the parser."""
-    lowest = min((bytes_of(piece).view(np.int8).min(initial=127) for piece in cells.chunks), default=127)
+    # A piece that is fresh from the parser owns the whole of its buffer.
+    buffers = filter(None, (piece.buffers()[2] for piece in cells.chunks))
+    lowest = min((np.frombuffer(buffer, np.int8).min() for buffer in buffers), default=127)
     if lowest < 0:
         try:
             cells.validate(full=True)

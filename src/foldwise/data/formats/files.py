@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -114,8 +115,9 @@ def _chunks(path: Path, name: str, reading: Reading, scratch: Path, whole: bool)
 def _as_utf8(path: Path, name: str, scratch: Path) -> Path:
     with path.open("rb") as file:
         # ASCII says nothing about an encoding, so the sample is the first block with anything else.
-        blocks = iter(lambda: file.read(2**16) + file.readline(2**16), b"")
+        blocks = iter(partial(file.read, 2**16), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        sample += file.readline(2**16)
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise FoldwiseError(
