@@ -1,17 +1,19 @@
 """Each explanation against its peer, side by side on the same model, rows and grids.
 
-python benchmarks/explaining.py TUNING_TABLES [--tables phoneme,caravan] [--jobs ice,importance,...]
+python benchmarks/explaining.py TUNING_TABLES [--tables phoneme,...] [--models blend,...] [--jobs ice,...]
 
 It needs shap, woodelf-explainer, PyALE, effector and lime. Every time includes making the explainer, and so
 for foldwise the conversion of the model. Imports and compilation are left out on both sides, by a small first
-call.
+call. The blends and the peers' times are kept in `--runs`, so a second call times only foldwise.
 """
 
 import argparse
+import json
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ from sklearn.inspection import partial_dependence, permutation_importance
 import foldwise as fw
 
 ROWS, TREES, POINTS, BINS, REPEATS, BACKGROUND, SAMPLES = 2000, 500, 50, 20, 10, 100, 5000
+# scikit-learn's ICE costs the same for every column, so a model's is timed on this many and scaled up.
+ICE_COLUMNS = 8
 
 
 class Predictor(RegressorMixin, BaseEstimator):
@@ -48,16 +52,18 @@ class Case:
     X: pd.DataFrame
     y: np.ndarray
     explained: int = ROWS
+    grids: dict[str, np.ndarray] | None = None
+    run: Path | None = None
+
+    def afresh(self) -> "Case":
+        """With its grids, and a blend read again, so that no run gains from what an earlier one laid out."""
+        ends = self.X.quantile([0.01, 0.99])
+        grids = self.grids or {name: np.linspace(*pair, POINTS) for name, pair in ends.items()}
+        return replace(self, model=fw.load(self.run) if self.run else self.model, grids=grids)
 
     @property
     def why(self) -> Any:
         return fw.Explainer(self.model, self.X, self.y)
-
-    @property
-    def grids(self) -> dict[str, np.ndarray]:
-        return {
-            name: np.linspace(*np.quantile(cells, [0.01, 0.99]), POINTS) for name, cells in self.X.items()
-        }
 
 
 def sklearn_ice(case: Case) -> None:
@@ -168,18 +174,31 @@ def blend(X: pd.DataFrame, y: np.ndarray, run: Path) -> Case:
     model = (
         fw.load(run) if run.exists() else fw.fit(X[ROWS:].assign(y=y[ROWS:]), "y", task="regression", out=run)
     )
-    return Case(model, Predictor(model.predict), X[model.features][:ROWS], y[:ROWS])
+    return Case(model, Predictor(model.predict), X[model.features][:ROWS], y[:ROWS], run=run)
 
 
 def seconds(call: Callable[[Case], Any], case: Case, small: Case) -> float:
-    """The best of up to five runs, or of as many as start within two seconds."""
-    call(small)
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
-        started = time.perf_counter()
-        call(case)
+    """The median of up to seven runs, or of as many as start within a second."""
+    call(small.afresh())
+    scale, times = 1.0, []
+    if call is sklearn_ice and not callable(case.model):
+        grids = list(case.afresh().grids.items())
+        some = grids[:: -(-len(grids) // ICE_COLUMNS)]
+        case, scale = replace(case, grids=dict(some)), len(grids) / len(some)
+    while len(times) < 7 and sum(times) < 1:
+        fresh, started = case.afresh(), time.perf_counter()
+        call(fresh)
         times.append(time.perf_counter() - started)
-    return min(times)
+    return scale * float(np.median(times))
+
+
+def kept(file: Path, key: str, measure: Callable[[], float]) -> float:
+    known = json.loads(file.read_text()) if file.exists() else {}
+    if key not in known:
+        known[key] = measure()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(known, indent=1))
+    return known[key]
 
 
 def read(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -196,7 +215,7 @@ def main() -> None:
     parser.add_argument("--tables", default="phoneme,caravan")
     parser.add_argument("--models", default="lightgbm,function,blend")
     parser.add_argument("--jobs", default=",".join(JOBS))
-    parser.add_argument("--runs", type=Path, default=Path("foldwise-runs"), help="where the blends are kept")
+    parser.add_argument("--runs", type=Path, default=Path("foldwise-runs"))
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for table in options.tables.split(","):
@@ -214,7 +233,14 @@ def main() -> None:
                 ours, peers, *rows = JOBS[job]
                 sized, first = replace(case, explained=rows[kind == "function"]), replace(small, explained=1)
                 peers = [peer for peer in peers if peer is not woodelf or kind == "lightgbm"]
-                theirs = {peer.__name__: seconds(peer, sized, first) for peer in peers}
+                theirs = {
+                    peer.__name__: kept(
+                        options.runs / "peers.json",
+                        f"{table} {kind} {job} {peer.__name__}",
+                        partial(seconds, peer, sized, first),
+                    )
+                    for peer in peers
+                }
                 own = seconds(ours, sized, first)
                 against = ", ".join(f"{name} {time:.3f} s" for name, time in theirs.items())
                 print(

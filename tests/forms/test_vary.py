@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise, permutations
 
 import lightgbm
@@ -13,7 +14,7 @@ from foldwise.forms.linear import Linear
 from foldwise.forms.network import ACTIVATIONS, Network
 from foldwise.forms.variation import Variation, vary_plainly
 
-SEEDED = settings(derandomize=True, deadline=None, max_examples=20)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=30)
 
 
 def rows(rng, count, missing=True):
@@ -46,7 +47,10 @@ def assert_varies_as_it_predicts(form, rng, missing=True, tolerance=1e-12):
 
 @SEEDED
 @given(
-    st.integers(0, 999), st.integers(2, 200), st.sampled_from([1, 3]), st.sampled_from(["bits", "detours"])
+    st.integers(0, 999),
+    st.integers(2, 200),
+    st.sampled_from([1, 3]),
+    st.sampled_from(["bits", "detours", "slices"]),
 )
 def test_a_boosted_forest_with_categories_and_missing_values(seed, leaves, classes, way):
     rng = np.random.default_rng(seed)
@@ -55,12 +59,33 @@ def test_a_boosted_forest_with_categories_and_missing_values(seed, leaves, class
         assert_varies_as_it_predicts(boosted(rng, leaves, classes), rng)
 
 
-@pytest.mark.parametrize("way", ["bits", "detours", "plain"])
+@pytest.mark.parametrize("way", ["bits", "detours", "slices", "plain"])
 def test_deep_trees_with_several_outputs_every_way(way, monkeypatch):
     rng = np.random.default_rng(0)
     monkeypatch.setattr(vary_forest, "_quickest", lambda *_: way)
     trees = ExtraTreesRegressor(3, random_state=0).fit(rows(rng, 300), rng.normal(size=(300, 2)))
     assert_varies_as_it_predicts(fw.convert(trees).form, rng)
+
+
+def test_slices_take_many_rows_and_ranks_of_every_size(monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(vary_forest, "_quickest", lambda *_: "slices")
+    X = np.where(rng.random((3000, 2)) < 0.02, np.nan, rng.normal(size=(3000, 2)))
+    form = fw.convert(ExtraTreesRegressor(4, random_state=0).fit(X, rng.normal(size=3000))).form
+    variation = Variation(np.arange(2), np.array([3, 2]), X[rng.integers(3000, size=(3, 600))])
+    assert form.layout.steps["level"].max() > 16**3
+    np.testing.assert_array_equal(
+        form.vary(X[:600], variation), vary_plainly(form.predict, X[:600], variation, 1)
+    )
+
+
+def test_slices_count_the_leaves_behind_a_set_that_no_level_is_in(monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(vary_forest, "_quickest", lambda *_: "slices")
+    form = boosted(rng, 40)
+    sets, start = form.sets.copy(), 1 + int(form.sets[0])
+    sets[1:start] = 0
+    assert_varies_as_it_predicts(replace(form, sets=sets), rng)
 
 
 def test_a_linear_form():

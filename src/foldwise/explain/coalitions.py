@@ -17,12 +17,14 @@ def enumerated(predict: Predict, fields: Sequence[Field], X: Floats, background:
     """Exact values of shape (rows, columns, outputs), from every coalition."""
     count, owner = len(fields), owners([[each] for each in fields], X.shape[1])
     members = (np.arange(2**count)[:, None] >> np.arange(count)) & 1 > 0
-    shape, step = (len(X), len(members), len(background)), rows_at_once(X.shape[1])
-    answers = []
-    for first in range(0, math.prod(shape), step):
-        row, coalition, other = np.unravel_index(np.arange(first, min(first + step, math.prod(shape))), shape)
-        answers.append(predict(np.where(members[:, owner][coalition], X[row], background[other])))
-    worth = np.concatenate(answers).reshape(*shape, -1).mean(axis=2)
+    total, step = len(X) * len(members), max(1, rows_at_once(X.shape[1]) // len(background))
+    means = []
+    for first in range(0, total, step):
+        row, coalition = np.divmod(np.arange(first, min(first + step, total)), len(members))
+        mixed, (place, slot) = np.tile(background, (len(row), 1, 1)), members[coalition][:, owner].nonzero()
+        mixed[place, :, slot] = X[row[place], slot, None]
+        means.append(predict(mixed.reshape(-1, X.shape[1])).reshape(*mixed.shape[:2], -1).mean(axis=1))
+    worth = np.concatenate(means).reshape(len(X), len(members), -1)
     # A coalition of s that lacks the column weighs s! (n - s - 1)! / n!.
     weight = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
     values = np.empty((len(X), count, worth.shape[2]))

@@ -26,7 +26,7 @@ _RAW_KINDS = {"logistic": "log-odds", "softmax": "raw score", "exp": "log of the
 def of_anything(model: Any, frame: Frame, X: Floats, y: Any = None) -> Subject:
     """The forms are used only if they give what the model itself gives on a few rows of `X`."""
     some = X[:: -(-len(X) // _TRIAL_ROWS)].copy()
-    plain = _plain(model, frame, some, y)
+    plain, expected = _plain(model, frame, some, y)
     try:
         converted = model if isinstance(model, Converted) else convert(model) if _is_bare(model) else None
         if converted is None or converted.before is not None:
@@ -34,7 +34,6 @@ def of_anything(model: Any, frame: Frame, X: Floats, y: Any = None) -> Subject:
         quick = _on_forms(converted, frame.fields, plain.outcome)
     except (LookupError, TypeError, ValueError):
         return plain
-    expected = plain.predict(some)
     return quick if np.abs(quick.predict(some) - expected).max() <= 1e-4 * np.abs(expected).max() else plain
 
 
@@ -42,7 +41,8 @@ def _is_bare(model: Any) -> bool:
     return hasattr(model, "predict") and not hasattr(model, "steps")
 
 
-def _plain(model: Any, frame: Frame, some: Floats, y: Any) -> Subject:
+def _plain(model: Any, frame: Frame, some: Floats, y: Any) -> tuple[Subject, Floats]:
+    """The model through its own predict, and its answers for `some` rows."""
     if hasattr(model, "__sklearn_tags__"):
         _require_fitted(model)
     classes: Any = () if getattr(model, "classes_", None) is None else model.classes_
@@ -62,7 +62,7 @@ def _plain(model: Any, frame: Frame, some: Floats, y: Any) -> Subject:
         values = function(frame.rebuild(X.copy() if rewrites else X))
         return _as_numbers(values, len(X))[:, -outcome.outputs :]
 
-    return Subject(predict, outcome)
+    return Subject(predict, outcome), first[:, -outcome.outputs :]
 
 
 def _require_fitted(model: Any) -> None:

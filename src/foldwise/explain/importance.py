@@ -62,21 +62,25 @@ class Shuffling:
             raise FoldwiseError("importance needs at least one repeat, and two rows to shuffle.")
         self.exam, self.measure, self.rng, probe = exam, measure, rng, exam.probe
         self._orders = np.array([rng.permutation(len(probe)) for _ in range(repeats)])
-        (self._own,) = probe.answers([[]], [1], probe.X[:1])
-        self._loss = measure.loss(exam.predictions(self._own, measure))
         self._twice = 2 * min(repeats, _REPEATS_FOR_INTERVAL)
-        self._before = exam.predictions(np.repeat(self._own, self._twice, axis=0), measure)
+        self._own: Floats | None = None
 
     def lines(
         self, groups: Mapping[str, Sequence[Field]], alike: Callable[[Sequence[Field]], Ints] | None = None
     ) -> Iterator[Line]:
         """With `alike`, a group is shuffled only among the rows to which that gives the same number."""
         probe, repeats = self.exam.probe, len(self._orders)
-        step = max(1, _ANSWERS_AT_ONCE // (repeats * self._own.size))
+        step = max(1, _ANSWERS_AT_ONCE // (repeats * len(probe) * probe.outcome.outputs))
         for batch in _disjoint(groups, step):
             orders = {name: self._within(alike(group)) for name, group in batch.items()} if alike else {}
             donors = partial(self._donors, batch, orders)
-            answers = probe.answers(list(batch.values()), [repeats] * len(batch), donors)
+            # The unshuffled answers are those of an empty group, which costs little beside the others.
+            more = int(self._own is None)
+            answers = probe.answers(
+                [*batch.values(), *[()] * more], [repeats] * len(batch) + [1] * more, donors
+            )
+            if more:
+                self._keep(answers.pop().copy())
             for name, answer in zip(batch, answers, strict=True):
                 yield self._line(name, answer, orders.get(name, self._orders))
 
@@ -93,6 +97,11 @@ class Shuffling:
             draws, low, high = (1 + part / error for part in (draws, low, high))
         score = -self._loss if measure.higher_is_better else self._loss
         return Importance(names, draws, low, high, measure.name, score, kind, len(self.exam.y), note)
+
+    def _keep(self, own: Floats) -> None:
+        exam, measure = self.exam, self.measure
+        self._own, self._loss = own, measure.loss(exam.predictions(own, measure))
+        self._before = exam.predictions(np.repeat(own, self._twice, axis=0), measure)
 
     def _within(self, cells: Ints) -> Ints:
         """Each cell's rows pass their values round a random ring, so that none keeps its own."""

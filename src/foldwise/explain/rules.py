@@ -46,7 +46,7 @@ class Rules:
         self._design, self._answers, self._gaps = self._inputs_of(X), answers, np.isnan(X).sum(axis=0) > 0
         self._settings = {
             "max_leaf_nodes": leaves,
-            "min_samples_leaf": max(1, len(X) // 100),
+            "min_samples_leaf": max(5, len(X) // 100),
             "random_state": 0,
         }
         self._model = DecisionTreeRegressor(**self._settings).fit(self._design, answers)

@@ -90,8 +90,15 @@ class Forest:
         return Pieces.of(self)
 
     @cached_property
-    def _sweep(self) -> Sweep | None:
+    def layout(self) -> Sweep | None:
         return Sweep.lay_out(self.nodes, self.sets, self.roots, self.leaves)
 
+    @cached_property
+    def _sweep(self) -> Sweep | None:
+        layout = self.layout if Sweep.repays(len(self.nodes), len(self.roots)) else None
+        return layout.by_level() if layout and Sweep.repays(len(layout.steps), len(self.roots)) else None
+
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in ("_sweep", "pieces")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_sweep", "layout", "pieces")
+        }

@@ -11,7 +11,7 @@ channel is the rank among the feature's thresholds. A categorical channel has on
 Where each level of a tree asks one question, as in CatBoost's, one step serves the whole level.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -21,16 +21,17 @@ from foldwise.arrays import Array, Floats, Ints
 from foldwise.forms.nodes import CATEGORICAL, MISSING_RIGHT, NODE
 from foldwise.kernels import filled, given, kernel
 
-_BLOCK = 512
+BLOCK = 512
 _TOP = 0xFFFF
 # A sweep costs a step for each split and a walk costs one for each level, so large trees are walked.
 _MOST_STEPS_PER_TREE = 700
+_ROOM_PER_TREE = 8 * _MOST_STEPS_PER_TREE
 # Fewer trees than this do not repay the ranking of the inputs.
 _LEAST_TREES = 4
 # The `start` of a step that adds its `target` to every row that passes, whichever leaf the row holds.
 _ANY_LEAF = 0xFFFF
 
-_STEP = np.dtype([("channel", "<u2"), ("mask", "<u2"), ("level", "<u2"), ("start", "<u2"), ("target", "<u2")])
+STEP = np.dtype([("channel", "<u2"), ("mask", "<u2"), ("level", "<u2"), ("start", "<u2"), ("target", "<u2")])
 # A feature as the sweep reads it. Its `count` is of cuts if it is numeric and of channels if it is not.
 _SOURCE = np.dtype(
     [("feature", "<i4"), ("flags", "<i4"), ("channel", "<i4"), ("cuts", "<i4"), ("count", "<i4")]
@@ -50,11 +51,11 @@ class Sweep:
 
     @classmethod
     def lay_out(cls, nodes: Array, sets: Ints, roots: Ints, leaves: Floats) -> Self | None:
-        """Plan the sweep, or give None for a forest that is better walked."""
-        if len(roots) < _LEAST_TREES or not 0 < len(nodes) <= _MOST_STEPS_PER_TREE * len(roots):
+        """A step for each split, or None for a forest that 16 bits cannot describe."""
+        if not len(nodes):
             return None
         keys = nodes["feature"].astype(np.int64) * 4 + (nodes["flags"] & 3)
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")  # a radix sort
         groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
         sources, all_cuts = np.zeros(len(groups), _SOURCE), [np.empty(0)]
         channel_of, level_of = np.empty(len(nodes), np.int32), np.zeros(len(nodes), np.int32)
@@ -74,28 +75,40 @@ class Sweep:
                 sources[place] = feature, flags, channels, cut_count, len(cuts)
                 all_cuts.append(cuts)
                 channels, cut_count, most_steps = channels + 1, cut_count + len(cuts), most_steps + len(group)
-        if max(channels, sources["count"].max()) >= _TOP or most_steps > 8 * _MOST_STEPS_PER_TREE * len(
-            roots
-        ):
+        if max(channels, sources["count"].max()) >= _TOP or most_steps > _ROOM_PER_TREE * len(roots):
             return None
-        steps, ends = np.empty(most_steps, _STEP), np.zeros((len(roots) + 1, 2), np.int64)
+        steps, ends = np.empty(most_steps, STEP), np.zeros((len(roots) + 1, 2), np.int64)
         leaf_order = np.empty(len(leaves), np.int32)
         _order_steps.run(nodes, sets, roots, channel_of, level_of, steps, ends, leaf_order)
-        if np.diff(ends[:, 1]).max() > _TOP or ends[-1, 0] > _MOST_STEPS_PER_TREE * len(roots):
+        if np.diff(ends[:, 1]).max() > _TOP:
             return None
         ordered = leaves[leaf_order[: ends[-1, 1]]]
-        steps, ends = _by_level(steps[: ends[-1, 0]].copy(), ends)
-        return cls(sources, np.concatenate(all_cuts), channels, steps, ends, ordered)
+        return cls(sources, np.concatenate(all_cuts), channels, steps[: ends[-1, 0]].copy(), ends, ordered)
+
+    @staticmethod
+    def repays(steps: int, trees: int) -> bool:
+        """Whether such a forest is better swept than walked."""
+        return trees >= _LEAST_TREES and steps <= _MOST_STEPS_PER_TREE * trees
+
+    def by_level(self) -> Self:
+        leaves = np.diff(self.ends[:, 1])
+        if (leaves & (leaves - 1)).all():
+            return self
+        steps, ends = _by_level(self.steps.copy(), self.ends.copy())
+        return replace(self, steps=steps, ends=ends)
+
+    def fill(self, block: Floats, channels: Ints) -> None:
+        _fill_channels.run(block, self.sources, self.cuts, channels)
 
     def predict(self, X: Floats, columns: Ints, base: Floats, out: Floats) -> None:
-        channels = np.zeros((self.channels, _BLOCK), np.uint16)
-        sums = np.empty((len(base), _BLOCK))
-        for first in range(0, len(X), _BLOCK):
-            block = X[first : first + _BLOCK]
+        channels = np.zeros((self.channels, BLOCK), np.uint16)
+        sums = np.empty((len(base), BLOCK))
+        for first in range(0, len(X), BLOCK):
+            block = X[first : first + BLOCK]
             sums[:] = base[:, None]
-            _fill_channels.run(block, self.sources, self.cuts, channels)
+            self.fill(block, channels)
             _sweep.run(channels, len(block), self.steps, self.ends, columns, self.leaves, sums)
-            out[first : first + _BLOCK] = sums[:, : len(block)].T
+            out[first : first + BLOCK] = sums[:, : len(block)].T
 
 
 def _by_level(steps: Array, ends: Ints) -> tuple[Array, Ints]:
@@ -125,7 +138,7 @@ def _by_level(steps: Array, ends: Ints) -> tuple[Array, Ints]:
     given("i4"),
     given("i4"),
     given("i4"),
-    filled(_STEP),
+    filled(STEP),
     filled("i8", 2),
     filled("i4"),
 )
@@ -164,7 +177,7 @@ def _order_steps(
                     channel, mask, level = channel + half, (word >> 16 * (half % 2)) & _TOP, np.int64(0)
                 elif is_set:
                     channel, mask, level = level, np.int64(node.flags & MISSING_RIGHT == 0), np.int64(0)
-                if mask:
+                if mask or (half == halves and step_count == first_step):  # every split has a step
                     new = steps[step_count]
                     new.channel, new.mask, new.level, new.start = channel, mask, level, start
                     step_count += 1
@@ -180,7 +193,7 @@ def _order_steps(
 
 @kernel(given("f8", 2), given(_SOURCE), given("f8"), filled("u2", 2))
 def _fill_channels(X: Floats, sources: Array, cuts: Floats, channels: Ints) -> None:
-    values, ranks = np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
+    values, ranks = np.empty(BLOCK), np.empty(BLOCK, np.uint64)
     for place in range(len(sources)):
         source = sources[place]
         for row in range(len(X)):
@@ -208,22 +221,22 @@ def _fill_channels(X: Floats, sources: Array, cuts: Floats, channels: Ints) -> N
             channels[source.channel, row] = rank if values[row] == values[row] else missing
 
 
-@kernel(given("u2", 2), uint64, given(_STEP), given("i8", 2), given("i4"), given("f8", 2), filled("f8", 2))
+@kernel(given("u2", 2), uint64, given(STEP), given("i8", 2), given("i4"), given("f8", 2), filled("f8", 2))
 def _sweep(
     channels: Ints, rows: int, steps: Array, ends: Ints, columns: Ints, leaves: Floats, sums: Floats
 ) -> None:
-    held = np.empty(_BLOCK, np.uint16)
+    held = np.empty(BLOCK, np.uint16)
     for tree in range(len(columns)):
-        for row in range(_BLOCK):
+        for row in range(BLOCK):
             held[row] = 0
         for place in range(ends[tree, 0], ends[tree + 1, 0]):
             step = steps[uint64(place)]
             channel, mask, level, start, target = step.channel, step.mask, step.level, step.start, step.target
             if start == _ANY_LEAF:
-                for row in range(_BLOCK):
+                for row in range(BLOCK):
                     held[row] += target if uint16(channels[channel, row] & mask) > level else uint16(0)
                 continue
-            for row in range(_BLOCK):
+            for row in range(BLOCK):
                 moves = (held[row] == start) & (uint16(channels[channel, row] & mask) > level)
                 held[row] = target if moves else held[row]
         first = uint64(ends[tree, 1])

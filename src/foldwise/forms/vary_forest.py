@@ -16,6 +16,7 @@ from foldwise.arrays import Array, Floats, Ints
 from foldwise.forms.detours import vary_by_detours
 from foldwise.forms.form import require
 from foldwise.forms.marking import mark, trailing_zeros
+from foldwise.forms.slices import ROWS, vary_by_slices
 from foldwise.forms.variation import Variation, vary_plainly
 from foldwise.kernels import filled, given, kernel
 
@@ -39,9 +40,11 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     )
     require(variation.groups.min() >= -1 and variation.groups.max() < len(variation.points), "groups")
     require(max(X.size + variation.donors.size, len(X) * (variation.starts[-1] + 1)) < 2**31, "size of chunk")
-    if (way := _quickest(forest, variation)) == "plain":
+    if (way := _quickest(forest, variation, max(len(X), 1))) == "plain":
         return vary_plainly(forest.predict, X, variation, forest.outputs)
-    if way == "detours":
+    if way == "slices" and forest.layout:
+        return vary_by_slices(forest, forest.layout, X, variation)
+    if way != "bits":
         return vary_by_detours(forest, X, variation)
     pieces, starts = forest.pieces, variation.starts
     changes = np.zeros((starts[-1], forest.outputs, len(X)))
@@ -64,16 +67,21 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     return changes.transpose(0, 2, 1)
 
 
-def _quickest(forest: "Forest", variation: Variation) -> str:
-    """By the rough nanoseconds for a row. Deep trees favour detours, and a handful of points plain sweeps."""
-    points, trees = np.append(variation.points, 0)[variation.groups], max(len(forest.roots), 1)
-    each = 1.1 * (points > 0) + 0.005 * points if variation.shared else 0.45 * points
-    depth = np.log2(1 + len(forest.leaves) / trees)
+def _quickest(forest: "Forest", variation: Variation, rows: int) -> str:
+    """By the rough nanoseconds for a row. Deep trees favour detours, or with few columns slices."""
+    trees, nodes, inputs = max(len(forest.roots), 1), max(len(forest.nodes), 1), forest.inputs
+    points, outputs = variation.points, forest.leaves.shape[1]
+    splits = np.bincount(variation.groups + 1, forest.splits, len(points) + 1)[1:]
+    depth, pieces = np.log2(1 + len(forest.leaves) / trees), max(trees, nodes / _PIECE)
+    met, pairs = -pieces * np.expm1(-splits / pieces), (points + 1) // 2  # the pieces that test each group
+    sliced = 0.034 * nodes + 0.005 * splits @ pairs + pairs.sum() * (0.0045 * nodes + 1.1 * trees * outputs)
     costs = {
-        "bits": forest.splits @ (0.15 + each),
-        "detours": trees * depth * (8 + 1.2 * depth * (forest.splits @ points) / max(len(forest.nodes), 1)),
-        "plain": variation.starts[-1]
-        * (0.05 * len(forest.nodes) + forest.leaves.shape[1] * trees + 15 * forest.inputs),
+        "bits": 0.2 * nodes + outputs * (0.5 * splits.sum() + 6 * met.sum())
+        if variation.shared
+        else 0.2 * nodes + 0.1 * splits @ points + 0.5 * outputs * met @ (points + 2),
+        "detours": trees * depth * (8 + depth * (splits @ points) / nodes),
+        "slices": (sliced + 12 * inputs * (points.max() + 2)) * -(-rows // ROWS) * ROWS / rows,
+        "plain": points.sum() * (0.03 * nodes + 0.6 * trees * outputs + 12 * inputs) * max(1, 256 / rows),
     }
     return min(costs, key=costs.__getitem__)
 
