@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, log_softmax
 
 from foldwise.learners.learner import Lesson
-from foldwise.learners.mlp import MLP, _Net
+from foldwise.learners.mlp import MLP, _Net, orthogonalised
 from foldwise.metrics.inner import InnerLoss
 
 
@@ -12,7 +12,7 @@ def test_the_gradient_equals_finite_differences_and_the_form_equals_the_net():
     X, y = rng.normal(size=(12, 4)).astype(np.float32), np.arange(12) % 3
     lesson = Lesson(X, y, np.ones(12), 3, InnerLoss("log"), [], X, 0, np.inf, {}, None, None, None)
     net = _Net(lesson, MLP.defaults | {"width": 5, "dropout": 0.0}, rng)
-    net.flat[:] = rng.normal(size=len(net.flat)) / 2
+    net.flat[:] = net.average[:] = rng.normal(size=len(net.flat)) / 2
 
     def scores():
         hidden = X.astype(float) * net.gain
@@ -29,3 +29,12 @@ def test_the_gradient_equals_finite_differences_and_the_form_equals_the_net():
             net.flat[place] = value + step
             losses.append(-log_softmax(scores(), axis=1)[np.arange(12), y].mean())
         assert net.slope[place] == pytest.approx((losses[0] - losses[1]) / 2e-3, abs=1e-4)
+
+
+def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_the_values():
+    rng = np.random.default_rng(0)
+    left, right = np.linalg.qr(rng.normal(size=(2, 8, 8)))[0]
+    matrix = left * np.geomspace(1, 0.02, 8) @ right
+    values = left.T @ orthogonalised(matrix[None].astype(np.float32))[0] @ right.T
+    np.testing.assert_allclose(values, np.eye(8), atol=0.35)
+    np.testing.assert_allclose(values, np.diag(values.diagonal()), atol=1e-4)

@@ -1,13 +1,13 @@
 """A weighted sum of fitted models' raw scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from foldwise.archive import stored
-from foldwise.arrays import Floats
+from foldwise.arrays import Bools, Floats
 from foldwise.data.schema import Schema
 from foldwise.forms.forest import Forest
 from foldwise.forms.linear import Linear
@@ -46,15 +46,16 @@ class Ensemble:
         total = np.zeros((variation.starts[-1], len(X), 1)) + self._centre
         for preparation, members in self._by_preparation:
             features = preparation.apply(X)
-            varied = variation.through(preparation.apply, preparation.features["slot"])
-            for fitted, factor in members:
-                total += factor * fitted.linked(fitted.form.vary(features, varied))
+            for varied, place in _of_features(variation, preparation, X):
+                for fitted, factor in members:
+                    total[place] += factor * fitted.linked(fitted.form.vary(features, varied))
         return total
 
     def shapley(self, X: Floats, background: Floats, columns: int) -> Floats | None:
         """Exact values of the raw scores, of shape (rows, columns, outputs), or None if a member has none."""
         if any(
-            each.fitted.shares or not isinstance(each.fitted.form, Forest | Linear) for each in self.members
+            fitted.shares or fitted.preparation.paired.any() or not isinstance(fitted.form, Forest | Linear)
+            for fitted in (each.fitted for each in self.members)
         ):
             return None
         total = np.zeros((len(X), columns, self._centre.shape[1]))
@@ -80,8 +81,7 @@ class Ensemble:
 
     def columns(self, schema: Schema) -> set[str]:
         """The names of those that it reads."""
-        places = {int(place) for each in self.members for place in each.fitted.preparation.features["column"]}
-        return {schema.names[place] for place in places}
+        return {schema.names[place] for each in self.members for place in each.fitted.preparation.columns}
 
     def narrowed(self, before: Schema, after: Schema) -> "Ensemble":
         """The same, for a table that has lost some columns which it does not read."""
@@ -116,3 +116,32 @@ class Ensemble:
             factor = np.array(member.weight * member.fitted.spread)
             groups.setdefault(key, (preparation, []))[1].append((member.fitted, factor))
         return list(groups.values())
+
+
+def _of_features(
+    variation: Variation, preparation: Preparation, X: Floats
+) -> Iterator[tuple[Variation, slice | Bools]]:
+    """A variation of the table as variations of the features, each with its place in the answer.
+
+    A feature made from two columns differs from row to row, so a group that reaches one is asked alone.
+    """
+    features, paired = preparation.features, preparation.paired
+    whole = variation.through(preparation.apply, features["slot"])
+    if not paired.any():
+        yield whole, slice(None)
+        return
+    seconds = np.where(paired, variation.groups[features["second_slot"]], -1)
+    alone = np.isin(np.arange(len(variation.points)), [*whole.groups[paired], *seconds])
+    if not alone.all():
+        numbers = np.append(np.where(alone, -1, np.cumsum(~alone) - 1), -1)
+        rest = replace(whole, groups=numbers[whole.groups], points=variation.points[~alone])
+        yield rest, np.repeat(~alone, variation.points)
+    for group, (inputs, values, place) in enumerate(variation.each()):
+        if alone[group] and len(values):
+            reached = (whole.groups == group) | (seconds == group)
+            some, rows = replace(preparation, features=features[reached]), X.copy()
+            donors = np.zeros((len(values), len(X), len(features)))
+            for donor, cells in zip(donors, values, strict=True):
+                rows[:, inputs] = cells
+                donor[:, reached] = some.apply(rows)
+            yield Variation(np.where(reached, 0, -1), variation.points[[group]], donors), place

@@ -12,6 +12,7 @@ from foldwise.forms.form import Form, require
 from foldwise.forms.linear import Linear
 from foldwise.forms.nodes import CATEGORICAL
 from foldwise.forms.plain import VariedPlainly
+from foldwise.forms.variation import Variation
 
 LINKS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda raw: raw,
@@ -57,6 +58,13 @@ class Committee(VariedPlainly):
             seen = X if len(columns) == self.inputs else np.ascontiguousarray(X[:, columns])
             total += np.einsum("ra,ao->ro", LINKS[self.link](member.predict(seen)), mixing)
         return total
+
+    def vary(self, X: Floats, variation: Variation) -> Floats:
+        if len(self.members) > 1 or len(self.columns[0]) < self.inputs:
+            return super().vary(X, variation)
+        answers = self.members[0].vary(X, variation)
+        linked = LINKS[self.link](answers.reshape(-1, answers.shape[2]))
+        return (linked @ self.mixing[0] + self.bias).reshape(*answers.shape[:2], self.outputs)
 
 
 def committee(

@@ -12,13 +12,26 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.forms.committee import committee
+from foldwise.forms.form import Form
 from foldwise.forms.from_lightgbm import from_lightgbm
 from foldwise.learners.boosting import boost
-from foldwise.learners.learner import Checkpoint, Learner, Lesson, Settings
-from foldwise.prepare.encoding import Encoding
+from foldwise.learners.learner import Checkpoint, Learner, Lesson, Outline, Settings
+from foldwise.prepare.encoding import Encoding, Prepared
+from foldwise.prepare.sample import Sample
 from foldwise.spaces.dimensions import Choice, Integer, Real
 
 _OBJECTIVES = {"squared": "l2", "absolute": "l1", "huber": "huber", "pinball": "quantile"}
+_QUIET: Settings = {
+    "metric": "None",
+    "num_threads": 1,
+    "deterministic": True,
+    "feature_pre_filter": False,
+    "verbosity": -1,
+}
+# Between Poisson's 1 and the gamma's 2.
+_VARIANCE_POWER = 1.3
+_SCOUT_ROWS, _SCOUT_ROUNDS, _SCOUT_CLASSES = 30_000, 40, 3
 _SECONDS_TO_CONVERT_A_LEAF = 3e-6
 
 
@@ -27,33 +40,34 @@ def _parameters(lesson: Lesson, settings: Settings) -> Settings:
         objective: Settings = {"objective": "multiclass", "num_class": lesson.classes}
     elif lesson.classes:
         objective = {"objective": "binary"}
+    elif settings["log_link"]:
+        objective = {"objective": "tweedie", "tweedie_variance_power": _VARIANCE_POWER}
     else:
         objective = {"objective": _OBJECTIVES[lesson.loss.name], "alpha": lesson.loss.parameter or 0.5}
     rows, features = lesson.X.shape
-    return objective | {
-        "learning_rate": settings["rate"],
-        "num_leaves": settings["leaves"],
-        "min_data_in_leaf": max(1, min(settings["leaf_rows"], rows // 20)),
-        "feature_fraction_bynode" if features < 100 else "feature_fraction": settings["feature_share"],
-        "bagging_fraction": settings["row_share"] if rows >= 50 else 1.0,
-        "bagging_freq": 1,
-        "lambda_l2": settings["l2"],
-        "extra_trees": settings["random_cuts"],
-        # Nearly pure leaves have tiny Hessians, and an unbounded Newton step would blow up.
-        "max_delta_step": 4.0 if lesson.classes else 0.0,
-        "max_bin": int(np.clip(rows // 8, 31, settings["bins"])),
-        "min_data_in_bin": 3 if rows >= 100 else 1,
-        "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
-        "max_cat_to_onehot": 8,
-        "metric": "None",
-        "num_threads": 1,
-        "force_col_wise": rows < 1500 or features > 200,
-        "force_row_wise": not (rows < 1500 or features > 200),
-        "deterministic": True,
-        "feature_pre_filter": False,
-        "seed": lesson.seed,
-        "verbosity": -1,
-    }
+    return (
+        _QUIET
+        | objective
+        | {
+            "learning_rate": settings["rate"],
+            "num_leaves": settings["leaves"],
+            "min_data_in_leaf": max(1, min(settings["leaf_rows"], rows // 20)),
+            "feature_fraction_bynode" if features < 100 else "feature_fraction": settings["feature_share"],
+            "bagging_fraction": settings["row_share"] if rows >= 50 else 1.0,
+            "bagging_freq": 1,
+            "lambda_l2": settings["l2"],
+            "extra_trees": settings["random_cuts"],
+            # Nearly pure leaves have tiny Hessians, and an unbounded Newton step would blow up.
+            "max_delta_step": 4.0 if lesson.classes else 0.0,
+            "max_bin": int(np.clip(rows // 8, 31, settings["bins"])),
+            "min_data_in_bin": 3 if rows >= 100 else 1,
+            "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
+            "max_cat_to_onehot": 8,
+            "force_col_wise": rows < 1500 or features > 200,
+            "force_row_wise": not (rows < 1500 or features > 200),
+            "seed": lesson.seed,
+        }
+    )
 
 
 def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
@@ -61,8 +75,11 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
 
     started, parameters = time.perf_counter(), _parameters(lesson, settings)
     weights = lesson.weights if np.ptp(lesson.weights) else None
+    # Under a log link the target is in units of its mean, which lies this far above zero.
+    mean = lesson.centre / lesson.spread if settings["log_link"] else None
+    y = lesson.y if mean is None else np.maximum(lesson.y / mean + 1, 0)
     data = lightgbm.Dataset(
-        lesson.X, lesson.y, weight=weights, categorical_feature=lesson.categorical, params=parameters
+        lesson.X, y, weight=weights, categorical_feature=lesson.categorical, params=parameters
     )
     booster = lightgbm.Booster(parameters, data)
     checked = len(lesson.X_check)
@@ -77,9 +94,47 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     def set_rate(rate: float) -> None:
         booster.reset_parameter({"learning_rate": rate})
 
+    def form(done: int) -> Form:
+        forest = from_lightgbm(booster, done)
+        return forest if mean is None else committee([forest], "exp", np.full((1, 1, 1), mean), -mean)
+
     for done in boost(lesson, settings["rate"], leaves, each, started, lambda _: booster.update(), set_rate):
         scores = _held_out_scores(booster, lesson) if checked else np.empty((0, lesson.outputs))
-        yield Checkpoint(done, scores, partial(from_lightgbm, booster, done), done * each)
+        yield Checkpoint(
+            done, scores if mean is None else (scores - 1) * mean, partial(form, done), done * each
+        )
+
+
+def _scout(prepared: Prepared, sample: Sample) -> tuple[Floats, Floats]:
+    """A few small trees for the target, or for each of the commonest classes."""
+    import lightgbm
+
+    some = slice(None, None, -(-len(prepared.X) // _SCOUT_ROWS))
+    parameters = _QUIET | {
+        "objective": "cross_entropy" if sample.classes else "l2",
+        "learning_rate": 0.15,
+        "num_leaves": 12,
+        "min_data_in_leaf": max(1, min(15, len(prepared.X) // 20)),
+        "feature_fraction_bynode": 0.5,
+        "max_bin": 63,
+        "force_col_wise": True,
+        "seed": sample.seed,
+    }
+    importance, residuals = np.zeros(prepared.X.shape[1]), sample.targets[:, :_SCOUT_CLASSES].copy()
+    for target in residuals.T:
+        data = lightgbm.Dataset(
+            prepared.X[some], target[some].copy(), categorical_feature=prepared.categorical, params=parameters
+        )
+        booster = lightgbm.train(parameters, data, _SCOUT_ROUNDS)
+        importance += booster.feature_importance("gain")
+        target -= booster.predict(prepared.X, num_threads=1)
+    return importance, residuals / (np.sqrt(residuals.var(axis=0).sum()) or 1.0)
+
+
+def _refuses(outline: Outline, settings: Settings) -> str | None:
+    if settings["log_link"] and (outline.classes or outline.y.min() < 0):
+        return "needs numbers of zero or more for log_link"
+    return None
 
 
 def _held_out_scores(booster: Any, lesson: Lesson) -> Floats:
@@ -124,7 +179,10 @@ LIGHTGBM = Learner(
     about="Gradient boosting by LightGBM",
     train=_train,
     encoding=lambda settings: Encoding(
-        native=settings["categories"] == "native", coded_numbers=settings["categories"] == "means"
+        native=settings["categories"] == "native",
+        coded_numbers=settings["categories"] == "means",
+        pairs=settings["pairs"],
+        scout=_scout,
     ),
     defaults={
         "rate": 0.04,
@@ -136,6 +194,8 @@ LIGHTGBM = Learner(
         "random_cuts": False,
         "bins": 255,
         "categories": "native",
+        "pairs": 0,
+        "log_link": False,
     },
     space={
         "rate": Real(0.015, 0.1, log=True),
@@ -146,6 +206,7 @@ LIGHTGBM = Learner(
         "l2": Real(0.01, 30, log=True),
         "random_cuts": Choice(False, True),
         "categories": Choice("native", "means"),
+        "pairs": Choice(0, 4, 10),
     },
     patience=4,
     choices={"categories": ("native", "means")},
@@ -153,5 +214,6 @@ LIGHTGBM = Learner(
     capacity=("leaves", (2, 4, 8, 24, 96)),
     fidelity="iterations",
     lacks=_lacks,
+    refuses=_refuses,
     automatic=True,
 )

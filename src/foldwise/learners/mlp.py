@@ -1,5 +1,6 @@
-"""A multilayer perceptron in NumPy: SiLU layers, a learned gain on each input, and AdamW on a cosine
-schedule.
+"""A multilayer perceptron in NumPy: SiLU layers, a learned gain on each input, and a cosine schedule.
+
+It trains by AdamW, or between hidden layers by Muon, and answers with a running average of its weights.
 """
 
 import math
@@ -22,6 +23,10 @@ _CHECKPOINTS = 24
 _WARM_UP_STEPS = 12
 _MOMENTUM, _SMOOTHING = 0.9, 0.98
 _GAIN_RATE = 4.0
+# Every few steps, the average moves this far towards the weights.
+_AVERAGE_EVERY, _AVERAGE_SHARE = 4, 0.06
+# The quintic of Jordan and others' Muon, which drives a matrix's singular values towards one.
+_QUINTIC = np.float32([3.4445, -4.775, 2.0315])
 
 
 class _Net:
@@ -33,10 +38,8 @@ class _Net:
         shapes = [(sizes[0],), *pairwise(sizes), *[(size,) for size in sizes[1:]]]
         ends = np.cumsum([math.prod(shape) for shape in shapes])
         self.flat, self.slope, self.mean, self.square = np.zeros((4, ends[-1]), np.float32)
-        (self.gain, *parts), (self.gain_slope, *slopes) = (
-            [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)]
-            for flat in (self.flat, self.slope)
-        )
+        self.shapes, self.ends = shapes, ends
+        (self.gain, *parts), (self.gain_slope, *slopes) = self.split(self.flat), self.split(self.slope)
         layers = len(sizes) - 1
         self.weights, self.biases = parts[:layers], parts[layers:]
         self.weight_slopes, self.bias_slopes = slopes[:layers], slopes[layers:]
@@ -45,13 +48,25 @@ class _Net:
             weights[:] = rng.normal(size=weights.shape) / math.sqrt(len(weights))
         self.weights[-1] *= 0.1
         self.biases[-1][:] = constant_scores(lesson)
+        self.average = self.flat.copy()
+        inner = slice(ends[1], ends[layers - 1] if settings["muon"] else ends[1])
+        #: The slopes, values and momenta of the square layers that Muon trains.
+        self.squares = [
+            flat[inner].reshape(-1, settings["width"], settings["width"])
+            for flat in (self.slope, self.flat, self.mean)
+        ]
         self.blocks = [
             (0, ends[0], _GAIN_RATE, 1.0),
-            (ends[0], ends[layers], 1.0, 1.0),
+            (ends[0], inner.start, 1.0, 1.0),
+            (inner.stop, ends[layers], 1.0, 1.0),
             (ends[layers], ends[-1], 1.0, 0.0),
         ]
         # Drawing a mask for each step would cost more than the step, so masks are windows on one long draw.
         self.masks = ((rng.random(2**18) >= self.dropout) / (1 - self.dropout)).astype(np.float32)
+
+    def split(self, flat: Floats) -> list[Floats]:
+        parts = np.split(flat, self.ends[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
     def learn(self, X: Floats, y: np.ndarray, weights: Floats) -> None:
         """Fill in the gradient of the batch's mean loss."""
@@ -78,9 +93,30 @@ class _Net:
         for start, end, speed, decays in self.blocks:
             parts = (flat[start:end] for flat in (self.slope, self.flat, self.mean, self.square))
             _adamw.run(*parts, rate * speed * unbiased, 1 - rate * decay * decays)
+        slopes, values, momenta = self.squares
+        if len(values):
+            momenta *= _MOMENTUM
+            momenta += slopes
+            values *= 1 - rate * decay
+            # This length gives a step about the size of Adam's.
+            values -= 0.2 * rate * math.sqrt(values.shape[1]) * orthogonalised(slopes + _MOMENTUM * momenta)
+        if step % _AVERAGE_EVERY == 0:
+            self.average += max(_AVERAGE_SHARE, 16 / (step + 16)) * (self.flat - self.average)
 
     def form(self) -> Network:
-        return Network.of([self.gain[:, None] * self.weights[0], *self.weights[1:]], self.biases, "silu")
+        gain, first, *rest = self.split(self.average)
+        hidden = len(self.weights) - 1
+        return Network.of([gain[:, None] * first, *rest[:hidden]], rest[hidden:], "silu")
+
+
+def orthogonalised(matrices: Floats) -> Floats:
+    """Each with its singular vectors kept and its singular values near one, by Newton-Schulz steps."""
+    # The small offset keeps idle entries out of the subnormal range.
+    matrices = matrices / (np.linalg.norm(matrices, axis=(1, 2), keepdims=True) + 1e-12) + 1e-9
+    for _ in range(4):
+        gram = matrices @ matrices.transpose(0, 2, 1)
+        matrices = _QUINTIC[0] * matrices + (_QUINTIC[1] * gram + _QUINTIC[2] * (gram @ gram)) @ matrices
+    return matrices
 
 
 def loss_slope(scores: Floats, y: Ints | Floats, lesson: Lesson) -> Floats:
@@ -172,16 +208,18 @@ MLP = Learner(
         "waves": 0,
         "ramps": 0,
         "coded": False,
+        "muon": False,
     },
     space={
-        "width": Integer(48, 256, log=True),
+        "width": Integer(32, 256, log=True),
         "layers": Choice(2, 3),
-        "rate": Real(0.001, 0.02, log=True),
+        "rate": Real(0.001, 0.04, log=True),
         "decay": Real(0.01, 1.0, log=True),
         "dropout": Real(0.0, 0.4),
         "epochs": Integer(15, 400, log=True),
         "waves": Choice(0, 2, 4),
         "ramps": Choice(0, 8),
+        "muon": Choice(False, True),
     },
     patience=_CHECKPOINTS // 2,
     form="network",

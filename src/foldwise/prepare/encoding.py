@@ -1,5 +1,6 @@
 """Which features a learner gets from each kind of column, fitted on one fold's training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
+from foldwise.prepare.pairs import arithmetic, crosses
 from foldwise.prepare.preparation import FEATURE, Preparation, Read, Shape
 from foldwise.prepare.sample import Sample
 from foldwise.prepare.target_means import category_means, word_scores
@@ -45,6 +47,10 @@ class Encoding:
     narrow: bool = False
     #: The position of a column of times whose own value is left out. A date keeps its weekday and season.
     timeless: int | None = None
+    #: How many sums, products and ratios of two columns to add, along with any telling crosses of two.
+    pairs: int = 0
+    #: For those, a quick model: each feature's importance, and residuals with a total variance of one.
+    scout: "Callable[[Prepared, Sample], tuple[Floats, Floats]] | None" = None
 
     def fit(self, sample: Sample, only: Ints | None = None) -> "Prepared":
         """Features from all the columns, or from `only` those at some positions."""
@@ -61,6 +67,12 @@ class Encoding:
                 builder.date()
             else:
                 builder.number()
+        if self.pairs and self.scout and len(places) > 1:
+            plain = builder.finish()
+            importance, residuals = self.scout(plain, sample)
+            gains = np.bincount(plain.preparation.features["column"], importance)
+            leaders = [at for at in np.argsort(-gains).tolist() if gains[at] > 0 and at != self.timeless]
+            builder.pairs(leaders, residuals)
         return builder.finish()
 
 
@@ -77,6 +89,8 @@ class _Builder:
     def __init__(self, encoding: Encoding, sample: Sample, kinds: list[str]) -> None:
         self.encoding, self.sample = encoding, sample
         self.column = self.slot = self.table_size = 0
+        #: The second_key, second_slot, second_column and stride of the features being added.
+        self.second = (0.0, 0, 0, 0)
         self.features: list[tuple] = []
         self.tables: list[Floats] = [np.empty(0)]
         self.categorical: list[int] = []
@@ -165,6 +179,18 @@ class _Builder:
         self.measured(Read.WORD_COUNT, (~np.isnan(words)).sum(axis=1), key=width)
         self.learned(Read.WORDS, *word_scores(self.sample, words), key=width)
 
+    def pairs(self, leaders: list[int], residuals: Floats) -> None:
+        sample, starts = self.sample, self.sample.schema.starts
+        for made in arithmetic(sample, leaders, residuals, self.encoding.pairs):
+            self.column, self.slot = made.first, starts[made.first]
+            self.second = (0.0, starts[made.second], made.second, 0)
+            self.measured(made.read, made.values(sample, np.ascontiguousarray(self.some)), key=made.factor)
+        for first, second in crosses(sample, leaders, residuals):
+            self.column, self.slot = first.column, starts[first.column]
+            self.second = (second.low, starts[second.column], second.column, second.size)
+            cells = first.codes * second.size + second.codes
+            self.learned(Read.CROSS, *category_means(sample, cells, first.size * second.size), key=first.low)
+
     def means(self, codes: Ints, size: int, key: float = 0.0) -> None:
         self.learned(Read.LOOKUP, *category_means(self.sample, codes, size), key=key)
         counts = np.bincount(codes, minlength=size)
@@ -219,7 +245,9 @@ class _Builder:
         scale: float = 1.0,
     ) -> None:
         size = 0 if table is None else len(table)
-        self.features.append((key, centre, scale, read, shape, self.slot, self.table_size, size, self.column))
+        second_key, *second = self.second
+        place = (self.slot, self.table_size, size, self.column, *second)
+        self.features.append((key, second_key, centre, scale, read, shape, *place))
         if table is not None:
             self.tables.append(table)
             self.table_size += size

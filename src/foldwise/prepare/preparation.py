@@ -9,7 +9,7 @@ import numpy as np
 from numba import uint64
 
 from foldwise.archive import stored
-from foldwise.arrays import Array, Floats
+from foldwise.arrays import Array, Bools, Floats, Ints
 from foldwise.data.schema import Schema
 from foldwise.kernels import filled, given, kernel
 
@@ -28,6 +28,11 @@ class Read(IntEnum):
     MONTH = 8
     DAY = 9
     YEAR_PHASE = 10
+    # The rest read a second slot too.
+    SUM = 11  # slot + key * second slot
+    PRODUCT = 12
+    RATIO = 13  # missing where the second slot is zero
+    CROSS = 14  # as LOOKUP, in rows of `stride` entries: the slot picks the row, and the second the entry
 
 
 class Shape(IntEnum):
@@ -43,8 +48,9 @@ class Shape(IntEnum):
 
 
 FEATURE = np.dtype(
-    [(name, "<f8") for name in ("key", "centre", "scale")]
+    [(name, "<f8") for name in ("key", "second_key", "centre", "scale")]
     + [(name, "<i4") for name in ("read", "shape", "slot", "table", "size", "column")]
+    + [(name, "<i4") for name in ("second_slot", "second_column", "stride")]
 )
 # Values are held within the range of float32, which some libraries train in.
 _LARGEST = 1e30
@@ -55,7 +61,7 @@ _LARGEST = 1e30
 class Preparation:
     """Turns `inputs` slots of an encoded table into features.
 
-    Each names the schema `column` it comes from.
+    Each names the schema `column` it comes from, and a `second_column` if it is made from two.
     """
 
     inputs: int
@@ -65,20 +71,37 @@ class Preparation:
     def __post_init__(self) -> None:
         features = self.features
         slots = np.where(np.isin(features["read"], (Read.WORDS, Read.WORD_COUNT)), features["key"], 1)
-        tabled = features[np.isin(features["read"], (Read.LOOKUP, Read.WORDS))]
+        tabled = features[np.isin(features["read"], (Read.LOOKUP, Read.WORDS, Read.CROSS))]
+        crosses, seconds = features[features["read"] == Read.CROSS], features["second_slot"][self.paired]
         ends = tabled["table"].astype(np.int64) + tabled["size"]
         if not (
             ((features["slot"] >= 0) & (slots >= 1) & (features["slot"] + slots <= self.inputs)).all()
             and ((tabled["table"] >= 0) & (tabled["size"] > 0) & (ends <= len(self.tables))).all()
+            and ((seconds >= 0) & (seconds < self.inputs)).all()
+            and ((crosses["stride"] > 0) & (crosses["stride"] <= crosses["size"])).all()
         ):
             raise ValueError("inconsistent preparation")
+
+    @property
+    def paired(self) -> Bools:
+        """Which features are made from two columns."""
+        return self.features["read"] >= Read.SUM
+
+    @property
+    def columns(self) -> Ints:
+        """The positions of those that it reads."""
+        return np.union1d(self.features["column"], self.features["second_column"][self.paired])
 
     def narrowed(self, before: Schema, after: Schema) -> "Preparation":
         """The same features, from a table that has lost some columns which they do not use."""
         features, places = self.features.copy(), {name: place for place, name in enumerate(after.names)}
-        features["column"] = [places[before.names[column]] for column in features["column"]]
-        features["slot"] += np.take(after.starts, features["column"]).astype(np.int32)
-        features["slot"] -= np.take(before.starts, self.features["column"]).astype(np.int32)
+        for column, slot, which in ("column", "slot", ...), ("second_column", "second_slot", self.paired):
+            old = features[column][which]
+            new = np.array([places[before.names[place]] for place in old], np.int32)
+            features[slot][which] += (np.take(after.starts, new) - np.take(before.starts, old)).astype(
+                np.int32
+            )
+            features[column][which] = new
         return Preparation(after.width, features, self.tables)
 
     def apply(self, X: Floats) -> Floats:
@@ -114,6 +137,23 @@ def _prepare(X: Floats, features: Array, tables: Floats, out: Floats) -> None:
                         value += word == word
                     elif 0 <= word < feature.size:
                         value += tables[feature.table + np.int64(word)]
+            elif read >= Read.SUM:
+                second = X[row, uint64(feature.second_slot)]
+                if read == Read.CROSS:
+                    last, end = feature.size // feature.stride - 1, feature.stride - 1
+                    value, second = value - feature.key, second - feature.second_key
+                    down = np.int64(value) if 0 <= value < last else last
+                    across = np.int64(second) if 0 <= second < end else end
+                    value = tables[feature.table + down * feature.stride + across]
+                else:
+                    if read == Read.SUM:
+                        value += feature.key * second
+                    elif read == Read.PRODUCT:
+                        value *= second
+                    else:
+                        value = value / second if second != 0 else np.nan
+                    if abs(value) > _LARGEST:
+                        value = math.copysign(_LARGEST, value)
             elif not abs(value) < 1e9:
                 value = np.nan
             elif read == Read.WEEKDAY:
