@@ -48,9 +48,12 @@ def test_ties_between_neighbours_do_not_depend_on_the_batch(columns):
     np.testing.assert_array_equal(form.predict(new), np.vstack([form.predict(row[None]) for row in new]))
 
 
-def test_filters_correlate_then_pool_then_rectify():
+@pytest.mark.parametrize(("rows", "depth", "made"), [(1, 2, 1), (100, 3, 6)])
+def test_filters_correlate_then_pool_then_rectify_alike_in_any_batch(rows, depth, made):
     rng = np.random.default_rng(0)
-    images, weights = rng.normal(size=(1, 5, 6, 2)), rng.normal(size=(3, 3, 2, 1))
-    full = sum(correlate(images[0, :, :, at], weights[:, :, at, 0], "same") for at in range(2)) + 0.5
+    images, weights = rng.normal(size=(rows, 5, 6, depth)), rng.normal(size=(3, 3, depth, made))
+    full = sum(correlate(images[-1, :, :, at], weights[:, :, at, -1], "same") for at in range(depth)) + 0.5
     expected = full[:4].reshape(2, 2, 3, 2).max(axis=(1, 3)).clip(0)
-    np.testing.assert_allclose(Filters(weights, np.array([0.5]), (2, 2)).apply(images)[0, :, :, 0], expected)
+    filters = Filters(weights, np.full(made, 0.5), (2, 2))
+    np.testing.assert_allclose(filters.apply(images)[-1, :, :, -1], expected, atol=1e-5)
+    np.testing.assert_array_equal(filters.apply(images)[-1], filters.apply(images[-1:])[0])

@@ -104,6 +104,13 @@ def test_a_hard_margin_rests_on_the_nearest_rows():
     assert "no hard margin" in board.status[1]
 
 
+def test_a_hard_margin_fails_when_libsvm_runs_out_of_steps(trained):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(150, 8)), rng.integers(2, size=150)
+    with pytest.raises(ArithmeticError, match="no hard margin"):
+        trained(fw.learner("svm", kernel="linear", margin="hard"), X, y)
+
+
 def test_sigest_is_a_quantile_of_the_squared_distances():
     X = blobs(2)[0]
     expected = 1 / np.quantile(pdist(X, "sqeuclidean"), 0.1)

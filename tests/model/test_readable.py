@@ -63,11 +63,11 @@ def test_a_tree_with_a_branch_for_each_category():
     table, _ = flats()
     table["kind"] = np.select([table.town == "Ayr", table.town == "Bath", table.area > 80], list("abc"), "d")
     lines = fw.fit(table, "kind", learners="tree(branches=each)", **QUICK).describe().splitlines()
-    plain = [re.sub(r" \(\d+%\)| or blank|(79|80)[.\d]*", "", line) for line in lines]
+    plain = [re.sub(r" \(\d+%\)|(79|80)[.\d]*", "", line) for line in lines]
     assert plain == [
         "if town is 'Ayr': a",
         "if town is 'Bath': b",
-        "if town is anything else:",
+        "if town is 'Cork':",
         "    if area <= : d",
         "    if area > : c",
     ]
@@ -81,8 +81,25 @@ def test_rules_can_be_followed_by_hand():
     for line in model.describe().splitlines():
         test, label = re.fullmatch(r"(?:(?:else )?if (.*)|otherwise): (\w+) .*", line).groups()
         test = re.sub(r"is (not )?(?:one of )?('\w+'(?:, '\w+')*)", r"\1in [\2]", test or "area > 0")
-        decided[decided.isna() & table.eval(test.replace(" or blank", ""))] = label
+        decided[decided.isna() & table.eval(test)] = label
     assert (decided == model.predict(table)).all() and np.mean(decided == table.big) > 0.95
+
+
+def test_a_branch_names_only_what_can_reach_it():
+    table, rng = flats(900)
+    table.loc[::7, "area"] = np.nan
+    steps = 100 * (table.area > 70) + 40 * (table.area > 95)
+    table["y"] = np.where(table.town == "Ayr", 1000 + steps, 30 * (table.town == "Bath")) + rng.random(900)
+    text = fw.fit(table, "y", learners="tree(pruning=0.00001)", **QUICK).describe()
+    assert [re.sub(r" [\d.,]+", "", line) for line in text.splitlines()] == [
+        "if town is 'Ayr':",
+        "    if area <= (or blank):",
+        "    if area >:",
+        "        if area <=:",
+        "        if area >:",
+        "if town is 'Cork':",
+        "if town is 'Bath':",
+    ]
 
 
 def test_the_cost_of_being_readable_is_reported(numbers):

@@ -43,7 +43,25 @@ def test_from_the_command_line_with_clock_times(command):
     cut = pd.read_csv(
         io.StringIO(command(*options, "2s", input=table.to_csv(index=False)).stdout), dtype={"who": str}
     )
-    assert cut.who[0] == "007" and cut.x_mean[:3].tolist() == pytest.approx([3, 11, 19], abs=1e-3)
+    assert cut.who[0] == "007" and cut.x_mean[:3].tolist() == [3, 11, 19]
+
+
+def test_readings_at_tenths_of_a_second_come_back_exactly():
+    times, x = pd.date_range("2024-03-01", periods=40, freq="100ms"), np.random.default_rng(0).normal(size=40)
+    cut = fw.windows({"t": times, "x": x}, time="t", length="2s", raw=True)
+    np.testing.assert_array_equal(cut.drop(columns="t"), x.reshape(2, 20))
+
+
+def test_a_stray_word_in_a_signal_is_reported(command):
+    text = recording().to_csv(index=False).replace("bo,3,6.0", "bo,3,err")
+    done = command("windows", "-", "--time", "t", "--group", "who", "--length", "4", input=text)
+    assert "'err' at line 17" in done.stderr and "Warning" not in done.stderr
+
+
+def test_an_amount_is_averaged_and_a_tie_of_labels_goes_to_the_later():
+    table = {"t": range(8), "x": range(8), "pulse": [1.5, 1.5, 6, None] * 2, "doing": list("aabbbbaa")}
+    assert fw.windows(table, time="t", length=4, target="pulse").pulse.tolist() == [3, 3]
+    assert fw.windows(table, time="t", length=4, target="doing").doing.tolist() == ["b", "a"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """New rows whose columns are far from what training saw."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -53,6 +54,12 @@ class Profile:
                 reach = _FAR_RANGES * (float(high[start]) - float(low[start]))
                 fences[at] = float(low[start]) - reach, float(high[start]) + reach
         return cls(schema, sample.shape[1], edges, shares, fences)
+
+    @property
+    def never_blank(self) -> list[str]:
+        """The columns with no blank cell. Of a table that was sampled, that is not known."""
+        complete = (self.shares[:, _MISSING] == 0) & (self.rows < MOST_ROWS)
+        return list(compress(self.schema.names, complete))
 
     def drift(self, X: Floats) -> tuple[Finding, ...]:
         """A finding for each column that has moved, the furthest first. Few rows need a larger move."""

@@ -1,11 +1,13 @@
 """foldwise windows"""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from foldwise.cli import options as o
+from foldwise.cli.printing import say
 
 
 def windows(
@@ -19,7 +21,7 @@ def windows(
     ] = None,
     group: Annotated[str | None, Option(help="The person or device.", metavar="COL")] = None,
     target: Annotated[
-        str | None, Option(help="Give each window its commonest value of this.", metavar="COL")
+        str | None, Option(help="Give each window its commonest label, or mean amount.", metavar="COL")
     ] = None,
     signal: Annotated[
         list[str] | None, Option(help="A signal to cut; all numbers by default. Repeatable.", metavar="COL")
@@ -36,21 +38,26 @@ def windows(
     """Cut a recording into one row for each window."""
     import pyarrow as pa
 
+    from foldwise.data.findings import DataWarning
     from foldwise.data.options import Reading
     from foldwise.data.writing import refuse_overwrite, write_chunks
     from foldwise.workflows import windows as cutting
 
     refuse_overwrite(out, table)
-    cut = cutting.windows(
-        table,
-        time=time,
-        length=length,
-        step=step,
-        group=group,
-        target=target,
-        signals=signal,
-        raw=raw,
-        normalise=normalise,
-        reading=Reading(sheet, dates, decimal),
-    )
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        cut = cutting.windows(
+            table,
+            time=time,
+            length=length,
+            step=step,
+            group=group,
+            target=target,
+            signals=signal,
+            raw=raw,
+            normalise=normalise,
+            reading=Reading(sheet, dates, decimal),
+        )
+    for warning in caught:
+        say(str(warning.message), stderr=True)
     write_chunks([pa.Table.from_pandas(cut, preserve_index=False)], out)

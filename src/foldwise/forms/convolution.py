@@ -1,15 +1,13 @@
-"""The convolution form: layers of small filters, each followed by ReLU and perhaps pooling, then
-a network.
-"""
+"""The convolution form: layers of small filters, each with ReLU and perhaps pooling, then a network."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from foldwise.archive import stored
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.forms.form import require
 from foldwise.forms.network import Network
 from foldwise.forms.plain import VariedPlainly, in_blocks
@@ -25,20 +23,37 @@ class Filters:
     bias: Floats
     pool: tuple[int, int]
 
+    def __post_init__(self) -> None:
+        require(self.weights.ndim == 4 and self.bias.shape == self.weights.shape[3:], "filters")
+
     def apply(self, images: Floats) -> Floats:
         """From and to the shape (rows, height, width, channels)."""
-        tall, wide, _, channels = self.weights.shape
+        from foldwise.forms.correlate import correlate
+
+        (tall, wide, *_), (down, across) = self.weights.shape, self.pool
         rows, height, width, depth = images.shape
-        padded = np.pad(images, ((0, 0), (tall // 2,) * 2, (wide // 2,) * 2, (0, 0)))
-        patches = sliding_window_view(padded, (tall, wide), axis=(1, 2)).transpose(0, 1, 2, 4, 5, 3)
-        out = patches.reshape(rows * height * width, tall * wide * depth) @ self.weights.reshape(-1, channels)
-        out, (down, across) = out.reshape(rows, height, width, channels), self.pool
-        out = out[:, : height - height % down, : width - width % across]
-        pooled = out[:, ::down, ::across].copy()
-        for top, left in list(np.ndindex(self.pool))[1:]:
-            np.maximum(pooled, out[:, top::down, left::across], out=pooled)
-        pooled += self.bias
-        return np.maximum(pooled, 0, out=pooled)
+        require(depth == self.weights.shape[2], "channels")
+        # With the rows last in memory, a line of all the images is one run for vector instructions.
+        padded = np.zeros((depth, height + tall - 1, width + wide - 1, rows), np.float32)
+        padded[:, tall // 2 : tall // 2 + height, wide // 2 : wide // 2 + width] = images.transpose(
+            3, 1, 2, 0
+        )
+        taps, weights = self._taps
+        line, kept = padded.shape[2] * rows, (height - height % down, width - width % across)
+        offsets = taps @ (line, rows, padded.shape[1] * line)
+        out = np.empty((weights.shape[1], kept[0], kept[1] * rows), np.float32)
+        correlate.run(padded.ravel(), offsets, line, weights, out)
+        out = out.reshape(len(out), *kept, rows)[: len(self.bias)]
+        pooled = reduce(np.maximum, (out[:, top::down, left::across] for top, left in np.ndindex(self.pool)))
+        pooled += self.bias[:, None, None, None]
+        return np.maximum(pooled, 0, out=pooled).transpose(3, 1, 2, 0)
+
+    @cached_property
+    def _taps(self) -> tuple[Ints, Floats]:
+        """Each weight's place in the filter, and the weights, both filled out to multiples of four."""
+        weights = self.weights.reshape(-1, self.weights.shape[3]).astype(np.float32)
+        taps, spare = np.indices(self.weights.shape[:3]).reshape(3, -1).T, -np.array(weights.shape) % 4
+        return np.pad(taps, ((0, spare[0]), (0, 0))), np.pad(weights, ((0, spare[0]), (0, spare[1])))
 
 
 @stored
@@ -75,10 +90,9 @@ class Convolution(VariedPlainly):
 
     def _predict(self, X: Floats) -> Floats:
         images = ((as_images(X, self.shape, self.normalises) - self.centre) / self.spread).clip(-30, 30)
-        images = images.astype(np.float32)
         for layer in self.layers:
             images = layer.apply(images)
-        return self.head.predict(images.reshape(len(X), self.head.inputs).astype(np.float64))
+        return self.head.predict(images.astype(np.float64, order="C").reshape(len(X), self.head.inputs))
 
 
 def as_images(X: Floats, shape: tuple[int, int, int], normalises: bool) -> Floats:

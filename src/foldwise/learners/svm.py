@@ -55,13 +55,20 @@ def _smo(
     for step, cost in enumerate(_costs(settings), start=1):
         with unconverged():
             machine.set_params(C=cost).fit(X, lesson.y, lesson.weights)
-        if settings["margin"] == "hard" and np.isclose(np.abs(machine.dual_coef_).max(), cost, rtol=0.5):
+        if settings["margin"] == "hard" and not _is_hard(machine, X, lesson):
             raise ArithmeticError("no hard margin parts these rows, so use margin=soft")
         form = planes = convert(machine)
         if lesson.classes > 2:
             form = committee([planes], "log-odds", both_sides(pairs_book(lesson.classes))[None])
         details = partial(_details, lesson, planes, machine.support_, dual_weights(machine), cost)
         yield Checkpoint.of(step, form, lesson, details)
+
+
+def _is_hard(machine: Any, X: Any, lesson: Lesson) -> bool:
+    """Where rows cannot be parted their weights grow to the cost, but libsvm may run out of steps first."""
+    if np.abs(machine.dual_coef_).max() >= _HARD_COST / 2:
+        return False
+    return not machine.fit_status_ or bool(lesson.classes and (machine.predict(X) == lesson.y).all())
 
 
 def _details(

@@ -14,7 +14,7 @@ from foldwise.forms.committee import Committee
 from foldwise.forms.forest import Forest
 from foldwise.forms.linear import Linear
 from foldwise.model.equation import Term, terms
-from foldwise.model.readable import rule_lines, tree_lines
+from foldwise.model.readable import rule_lines, seen_in_training, tree_lines
 from foldwise.prepare.preparation import Shape
 
 if TYPE_CHECKING:
@@ -71,12 +71,13 @@ def describe(model: "Model") -> str | None:
         decided = model.rule.decide(chances)[0]
         return f"{model.target.classes[decided]} ({chances[0, decided]:.0%})"
 
+    possible = seen_in_training(schema, model.profile)
     if isinstance(form, Forest) and len(form.roots) == 1 and not len(form.sets):
-        return "\n".join(tree_lines(form, fitted.preparation, schema, answer))
+        return "\n".join(tree_lines(form, fitted.preparation, schema, possible, answer))
     if isinstance(form, Committee) and len(form.members) == 1:
         (inner,) = form.members
         if form.link == "largest" and isinstance(inner, Forest) and len(inner.roots) == inner.outputs:
-            return "\n".join(rule_lines(form, fitted.preparation, schema, answer))
+            return "\n".join(rule_lines(form, fitted.preparation, schema, possible, answer))
         if form.link == "exp" and isinstance(inner, Linear):
             line = Linear(inner.weights, inner.bias + np.log(fitted.spread * form.mixing[0, 0]))
             return _table(

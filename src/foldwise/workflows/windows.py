@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.data.inference import infer
+from foldwise.data.findings import warn
+from foldwise.data.inference import Inferred, infer
 from foldwise.data.options import AS_FOUND, Reading
-from foldwise.data.reading import open_table
+from foldwise.data.reading import Table, open_table
 from foldwise.data.roles import group_codes, time_values
 from foldwise.errors import FoldwiseError
 from foldwise.forms.convolution import normalised
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # A window with a stretch this many usual steps long and no reading in it is left out.
 _LONGEST_GAP = 3.0
+# A reading within this share of a step is taken as it is: times held as floats are seldom exact.
+_ON_TIME = 1e-3
 _MOST_CELLS = 500_000_000
 
 
@@ -34,12 +37,14 @@ def windows(
     normalise: bool = False,
     reading: Reading = AS_FOUND,
 ) -> "pd.DataFrame":
-    """One row for each window of each `group`, with its first time and its commonest `target`.
+    """One row for each window of each `group`, with its first time and its `target`.
 
     `length` and `step` are in the units of `time`, or like "2s" if that holds dates. By default windows do
     not overlap. Each signal is read at even steps through the window, and given as its mean, spread, least
     and greatest value, slope and roughness, or if `raw`, as those readings. `normalise` first gives each
     signal in each window a mean of zero and a spread of one. A window with a gap is left out.
+    The target is its commonest value in the window, or its mean if it has fractions. Skipped lines and
+    unreadable cells raise a `DataWarning`.
 
     >>> recording = {"t": range(6), "x": [1, 2, 3, 7, 8, 9]}
     >>> windows(recording, time="t", length=3)["x_mean"].tolist()
@@ -54,6 +59,10 @@ def windows(
     asked = [signals] if isinstance(signals, str) else signals
     others = [name for name in table.names if name not in (time, group, target)]
     found = [infer(table, table.find(name), "number" if asked else None) for name in asked or others]
+    outcome = infer(table, target) if target else None
+    for source in filter(None, (table, *found, outcome)):
+        for finding in source.findings:
+            warn(finding)
     found = [each for each in found if each.column.kind == "number"]
     if not found:
         raise FoldwiseError(f"{table.name} has no column of numbers to cut into windows.")
@@ -68,16 +77,13 @@ def windows(
     if (points := round(span / usual)) < 2 or len(table) * usual / stride * points * len(found) > _MOST_CELLS:
         raise FoldwiseError(f"a length of {length} holds {points:,} readings. Choose another length or step.")
 
-    labels = infer(table, target).values if target else np.zeros(len(table))
-    firsts, chosen, blocks = [], [], []
+    spans, blocks = [], []
     for rows in np.split(order, np.flatnonzero(np.diff(people[order])) + 1):
         for stretch in np.split(rows, np.flatnonzero(np.diff(times[rows]) > _LONGEST_GAP * usual) + 1):
             clock = times[stretch] - times[stretch[0]]
             starts = np.arange(0, clock[-1] + 1.5 * usual - span, stride)
             grid = starts[:, None] + np.arange(points) * span / points
-            nearest = stretch[np.searchsorted(clock, grid - usual / 2).clip(max=len(stretch) - 1)]
-            firsts.append(nearest[:, 0])
-            chosen.append(_commonest(nearest, labels))
+            spans.append(stretch[np.searchsorted(clock, grid - usual / 2).clip(max=len(stretch) - 1)])
             blocks.append(
                 np.stack([_read(grid, clock, each.values[stretch], usual) for each in found], axis=1)
             )
@@ -86,12 +92,10 @@ def windows(
         raise FoldwiseError(f"no unbroken stretch of {table.name} is as long as {length}.")
     readings = normalised(readings) if normalise else readings
     parts = {str(at): readings[:, :, at] for at in range(points)} if raw else _summaries(readings)
-    sources = {group: firsts, time: firsts, target: chosen}
-    kept = {
-        name: table.original(name).take(np.concatenate(rows)).to_pandas()
-        for name, rows in sources.items()
-        if name
-    }
+    nearest = np.concatenate(spans)
+    kept = {name: table.original(name).take(nearest[:, 0]).to_pandas() for name in (group, time) if name}
+    if outcome:
+        kept[outcome.column.name] = _outcomes(table, outcome, nearest)
     made = {
         f"{each.column.name}_{part}": values[:, at]
         for at, each in enumerate(found)
@@ -140,17 +144,31 @@ def _read(grid: Floats, clock: Floats, values: Floats, usual: float) -> Floats:
         return np.full(grid.shape, np.nan)
     clock, values = clock[known], values[known]
     after = np.searchsorted(clock, grid).clip(max=len(clock) - 1)
-    distance = np.minimum(np.abs(clock[after] - grid), np.abs(clock[np.maximum(after - 1, 0)] - grid))
-    return np.where(distance <= _LONGEST_GAP * usual / 2, np.interp(grid, clock, values), np.nan)
+    before = np.maximum(after - 1, 0)
+    nearest = np.where(np.abs(clock[after] - grid) <= np.abs(clock[before] - grid), after, before)
+    distance = np.abs(clock[nearest] - grid) / usual
+    between = np.where(distance <= _LONGEST_GAP / 2, np.interp(grid, clock, values), np.nan)
+    return np.where(distance <= _ON_TIME, values[nearest], between)
+
+
+def _outcomes(table: Table, outcome: Inferred, rows: Ints) -> "pd.Series":
+    """`rows` holds each window's rows. Blank cells do not count."""
+    import pandas as pd
+
+    if outcome.column.kind == "number" and np.nan_to_num(outcome.values % 1).any():
+        return pd.DataFrame(outcome.values[rows]).mean(axis=1)
+    return table.original(outcome.column.name).take(_commonest(rows, outcome.values)).to_pandas()
 
 
 def _commonest(rows: Ints, labels: Floats) -> Ints:
-    """For each window, a row with its commonest label. Of labels that tie, it takes the one in the middle."""
-    rows = np.take_along_axis(rows, np.argsort(labels[rows], axis=1), axis=1)
+    """For each window, a row with its commonest label. Of labels that tie, it takes the last to be seen."""
+    moments = np.argsort(labels[rows], axis=1, kind="stable")
+    rows = np.take_along_axis(rows, moments, axis=1)
     places, ordered = np.arange(rows.shape[1]), labels[rows]
     fresh = np.column_stack([np.ones(len(rows), bool), ordered[:, 1:] != ordered[:, :-1]])
     run = places - np.maximum.accumulate(places * fresh, axis=1)
-    return rows[np.arange(len(rows)), (run - np.abs(places / len(places) - 0.5)).argmax(axis=1)]
+    merits = np.where(np.isnan(ordered), -1, run * len(places) + moments)
+    return rows[np.arange(len(rows)), merits.argmax(axis=1)]
 
 
 def _summaries(readings: Floats) -> dict[str, Floats]:
