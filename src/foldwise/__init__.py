@@ -18,11 +18,16 @@ if TYPE_CHECKING:
     from foldwise.model.folder import load as load
     from foldwise.model.many import ManyTargets as ManyTargets
     from foldwise.model.model import Model as Model
+    from foldwise.spaces.dimensions import Choice as Choice
+    from foldwise.spaces.dimensions import Integer as Integer
+    from foldwise.spaces.dimensions import Real as Real
+    from foldwise.spaces.dimensions import When as When
     from foldwise.workflows.assess import assess as assess
     from foldwise.workflows.benchmark import benchmark as benchmark
     from foldwise.workflows.compare import compare as compare
     from foldwise.workflows.evaluate import evaluate as evaluate
     from foldwise.workflows.fit import fit as fit
+    from foldwise.workflows.tune import tune as tune
     from foldwise.workflows.windows import normalise_rows as normalise_rows
     from foldwise.workflows.windows import windows as windows
 
@@ -30,11 +35,15 @@ if TYPE_CHECKING:
 _HOMES = {
     "AutoClassifier": "estimators",
     "AutoRegressor": "estimators",
+    "Choice": "spaces.dimensions",
     "Explainer": "explain.explainer",
     "FoldwiseError": "errors",
+    "Integer": "spaces.dimensions",
     "ManyTargets": "model.many",
     "Model": "model.model",
+    "Real": "spaces.dimensions",
     "Task": "data.task",
+    "When": "spaces.dimensions",
     "assess": "workflows.assess",
     "benchmark": "workflows.benchmark",
     "compare": "workflows.compare",
@@ -47,6 +56,7 @@ _HOMES = {
     "load": "model.folder",
     "normalise_rows": "workflows.windows",
     "read_table": "data.reading",
+    "tune": "workflows.tune",
     "windows": "workflows.windows",
 }
 __all__ = [*_HOMES, "information"]

@@ -25,6 +25,7 @@ class _Auto(BaseEstimator):
     time: str | None = None
     weight: str | None = None
     learners: Wanted = None
+    search: str | None = None
     select: str | None = None
     combine: str | None = None
     shape: str | None = None

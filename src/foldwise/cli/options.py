@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from foldwise.search.registry import AUTO, strategy_names
+
 
 def _in(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
     return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
@@ -70,6 +72,13 @@ Costs = Annotated[
 Learners = Annotated[
     str | None,
     _in("Search", "Try only these of `foldwise learners`, or all the `interpretable` ones.", "A,B"),
+]
+Search = Annotated[
+    str | None, _in("Search", f"{AUTO}, the default, or one of {', '.join(strategy_names())}.", "NAME")
+]
+WarmStart = Annotated[Path | None, _in("Search", "Begin with the best candidates of an earlier run.", "RUN")]
+Replay = Annotated[
+    Path | None, _in("Search", "Rebuild an earlier run's model exactly, from the same table.", "RUN")
 ]
 Select = Annotated[
     str | None,

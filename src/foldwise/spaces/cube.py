@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from numbers import Real as Number
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -63,9 +63,19 @@ class Cube:
             elif isinstance(span, Integer):
                 points[:, axis] = _unit(span, _value(span, points[:, axis]))
             if axis in self.conditions:
-                parent, matters = self.conditions[axis]
-                points[np.isnan(points[:, parent]) | ~matters[self.picks(points, parent)], axis] = np.nan
+                points[~self.matters(points, axis), axis] = np.nan
         return points
+
+    def matters(self, points: Floats, axis: int) -> Any:
+        """Whether a setting matters at each point, going by the axes before its own."""
+        if axis not in self.conditions:
+            return True
+        parent, allowed = self.conditions[axis]
+        return np.isfinite(points[..., parent]) & allowed[self.picks(points, parent)]
+
+    def units(self, axis: int, values: Floats) -> Floats:
+        """The coordinates of some numbers."""
+        return _unit(cast(Real, self.spans[axis]), values)
 
     def picks(self, points: Floats, axis: int) -> Ints:
         """Which option each point has on an axis of options. It is the first where that does not matter."""
@@ -100,7 +110,7 @@ class Cube:
         for axis, (name, span) in enumerate(zip(self.names, self.spans, strict=True)):
             if isinstance(span, Choice):
                 point[axis] = (_nearest(span, settings.get(name)) + 0.5) / len(span.options)
-            elif settings.get(name) is not None:
+            elif isinstance(settings.get(name), Number):
                 point[axis] = _unit(span, min(max(settings[name], span.low), span.high))
         return self.tidy(point[None])[0]
 

@@ -1,5 +1,6 @@
 """The trials of a run, on disk."""
 
+import hashlib
 import io
 import time
 from pathlib import Path
@@ -12,6 +13,8 @@ from foldwise.trials.problem import Problem
 from foldwise.trials.train import train
 from foldwise.trials.trial import Trial
 
+_RECORDS = "*.trial.zip"
+
 
 class Ledger:
     """Append-only. A trial is two files: its fold models, then its record, which makes it count."""
@@ -20,9 +23,18 @@ class Ledger:
         self._folder = folder
         folder.mkdir(exist_ok=True)
         self._trials: dict[int, Trial] = {}
-        for path in folder.glob("*.trial.zip"):
+        for path in folder.glob(_RECORDS):
             trial = archive.load(path)
             self._trials[trial.number] = trial
+
+    @staticmethod
+    def size(folder: Path) -> int:
+        """How many entries a ledger has, without reading them."""
+        return len(list(folder.glob(_RECORDS)))
+
+    @staticmethod
+    def checksum(folder: Path) -> bytes:
+        return b"".join(hashlib.sha256(path.read_bytes()).digest() for path in sorted(folder.glob(_RECORDS)))
 
     @property
     def entries(self) -> list[Trial]:

@@ -1,7 +1,6 @@
 """When a candidate stops: at the checkpoint with the least loss over all the folds' held-out rows."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,18 +11,6 @@ from foldwise.trials.problem import Problem
 _LEAST_GAIN = 2e-4
 # Nor does a log loss that is merely sinking towards zero, as it does for ever once the classes are parted.
 _LEAST_NATS = 2e-5
-_SHORTEST_CURVE = 6
-# Learning curves flatten, so their recent slope is already generous. A decaying rate can still beat it.
-_OPTIMISM = 2.0
-
-
-def hopeless(losses: Sequence[float], steps_left: float, bar: float) -> bool:
-    """Whether a learning curve would miss the `bar` even at twice the slope of its latter half."""
-    if len(losses) < _SHORTEST_CURVE:
-        return False
-    half, least = len(losses) // 2, min(losses)
-    slope = (min(losses[:half]) - least) / (len(losses) - half)
-    return least - _OPTIMISM * slope * steps_left > bar
 
 
 class Stopping:
@@ -35,7 +22,7 @@ class Stopping:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._shares = problem, problem.scored_weights / problem.scored_weights.sum()
-        self._least = self._mark = math.inf
+        self.least = self._mark = math.inf
         self._floor = _LEAST_NATS if problem.classes else 0.0
         self._leasts = np.full(len(problem.rechecks), math.inf)
         self.curve: list[tuple[int, float]] = []
@@ -56,5 +43,5 @@ class Stopping:
             for place, (fit, check) in enumerate(self._problem.rechecks):
                 if (part := losses[fit].sum()) < self._leasts[place]:
                     self._leasts[place], self.apart[check] = part, scores[check]
-        best, self._least = loss < self._least, min(self._least, loss)
+        best, self.least = loss < self.least, min(self.least, loss)
         return best

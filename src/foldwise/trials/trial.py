@@ -45,3 +45,9 @@ class Trial:
     follows: int = 0
     #: It was stopped because its learning curve could not catch up.
     hopeless: bool = False
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return f"failed: {self.error}"
+        return "hopeless" if self.hopeless else "cut short" if self.cut_short else "done"

@@ -3,8 +3,8 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Integral, Real
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 from foldwise.data.task import Task
@@ -14,10 +14,16 @@ from foldwise.learners.registry import INTERPRETABLE, Wanted, find_learners
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.registry import find_measure
+from foldwise.search.registry import AUTO, ROWS, find_strategy, strategy_name
 from foldwise.selection.registry import Selector
+from foldwise.workflows.limits import check_limits
+from foldwise.workflows.replay import Note, Replay
+from foldwise.workflows.warm_start import WarmStart, known_learners
 
 DEFAULT_BUDGET = 60.0
 COMBINATIONS = ("blend", "best", "vote", "stack")
+# The options that a replay takes from the earlier run, unless they are given.
+_REPLAYED = ("metric", "costs", "cv", "learners", "refit", "seed", "select", "combine", "shape", "search")
 
 
 @dataclass(frozen=True)
@@ -41,21 +47,51 @@ class Plan:
     replay: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
-        if self.budget is not None and self.trials is not None:
-            raise FoldwiseError("--budget and --trials both say when to stop. Give only one.")
-        if self.budget is not None and not (isinstance(self.budget, Real) and 0 < self.budget < math.inf):
-            raise FoldwiseError(f"--budget is a number of seconds above zero, not {self.budget!r}.")
-        if self.trials is not None and not (isinstance(self.trials, Integral) and self.trials >= 1):
-            raise FoldwiseError(f"--trials is a whole number from 1 up, not {self.trials!r}.")
-        if not (isinstance(self.seed, Integral) and self.seed >= 0):
-            raise FoldwiseError(f"--seed is a whole number from 0 up, not {self.seed!r}.")
+        check_limits(self.budget, self.trials, self.seed)
+        if self.replay is not None and not self.replayed:
+            self._adopt(Replay.read(self.replay))
         if self.how not in (None, *COMBINATIONS) or (":" in str(self.combine) and self.how != "stack"):
             raise FoldwiseError(
                 f"there is no way {self.combine!r} to combine. {suggest(str(self.how), COMBINATIONS)}"
             )
-        wanted, _, _ = self.wanted, self.selector, self.top
+        wanted, *_ = self.wanted, self.selector, self.top, self.strategy, self.warm
         if self.select and (whole := [each.name for each in wanted if each.positional]):
             raise FoldwiseError(f"{whole[0]} needs every column in its place, so it cannot go with --select.")
+
+    def _adopt(self, earlier: Replay) -> None:
+        """A replay has no clock: the earlier ledger says what to train, and how far."""
+        given = {each.name for each in fields(self) if getattr(self, each.name) != each.default}
+        taken = {name: earlier.first.options.get(name) for name in _REPLAYED if name not in given}
+        taken |= {"budget": None, "trials": earlier.trials, "warm_start": None, "replay": earlier}
+        for name, value in taken.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def replayed(self) -> Replay | None:
+        return self.replay if isinstance(self.replay, Replay) else None
+
+    @cached_property
+    def warm(self) -> WarmStart | None:
+        return None if self.warm_start is None else WarmStart.read(self.warm_start)
+
+    @property
+    def strategy(self) -> str | None:
+        """The search as it is spelt here, or None for the default."""
+        name, colon, fidelity = str(AUTO if self.search is None else self.search).partition(":")
+        name = strategy_name(name, AUTO)
+        if colon and (
+            name == AUTO or fidelity.strip().lower() != ROWS or not find_strategy(name).multi_fidelity
+        ):
+            raise FoldwiseError(
+                f"cannot read the search {self.search!r}. One that trains briefly first may be told to use "
+                f"fewer rows, as in hyperband:{ROWS}."
+            )
+        return None if name == AUTO else name + f":{ROWS}" * bool(colon)
+
+    @property
+    def inherited(self) -> list[str]:
+        """The learners that an earlier run adds to the default ones."""
+        return self.replayed.first.inherited if self.replayed else self.warm.learners if self.warm else []
 
     @property
     def wanted(self) -> list[Learner]:
@@ -64,6 +100,9 @@ class Plan:
         A shape goes to those that take one, and adds `cnn` to the default search.
         """
         found = find_learners(self.learners)
+        if not self.learners:
+            more = [each for each in known_learners(self.inherited) if not each.positional]
+            found = list(dict.fromkeys(found + more))
         if self.shape is None:
             return found
         found += [] if self.learners else find_learners("cnn")
@@ -101,6 +140,12 @@ class Plan:
     def seconds(self) -> float:
         return math.inf if self.trials else self.budget or DEFAULT_BUDGET
 
+    def seconds_for(self, task: Task) -> float:
+        """The budget that sizes the choices made after the search. A replay's is that of the earlier run."""
+        if not self.replayed:
+            return self.seconds
+        return self.replayed.notes[self.replayed.ledger_of(task.target.name)].seconds or math.inf
+
     @property
     def explaining(self) -> float:
         """The seconds of the budget that go to importance and effects."""
@@ -128,4 +173,19 @@ class Plan:
             "shape": self.shape and str(self.shape),
             "seed": int(self.seed),
             "limit": "trials" if self.trials else "budget",
+            "search": self.strategy,
+            "warm_start": self.warm and self.warm.digest,
+            "replay": self.replayed and self.replayed.digest,
         }
+
+    def note(self, task: Task) -> Note:
+        """What a later replay needs to know."""
+        learners = [self.learners] if isinstance(self.learners, str | Learner) else self.learners
+        options = {name: getattr(self, name) for name in _REPLAYED} | {
+            "metric": self.metric and self.measure(task).name,
+            "costs": self.parsed_costs and self.parsed_costs.to_dict(),
+            "learners": learners and [getattr(each, "name", each) for each in learners],
+            "seed": int(self.seed),
+        }
+        seconds = self.seconds_for(task)
+        return Note(self.identity(task), options, self.inherited, None if seconds == math.inf else seconds)

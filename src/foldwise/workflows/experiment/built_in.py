@@ -25,7 +25,10 @@ from foldwise.workflows.fit import fit_task
 from foldwise.workflows.nested import as_seen_by
 from foldwise.workflows.plan import Plan
 
-_AUTO_SETTINGS = ("budget", "trials", "learners", "refit")
+_AUTO_SETTINGS = ("budget", "trials", "learners", "refit", "search")
+#: Any of these makes a catalogue learner a tuned one.
+TUNING = ("search", "trials", "budget")
+_USUAL_SEARCH = "bayes-gp"
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,17 @@ class Automatic:
     @classmethod
     def of(cls, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
         _check(settings, _AUTO_SETTINGS, "auto")
+        return cls._planned(settings, arena)
+
+    @classmethod
+    def tuning(cls, learner: Learner, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
+        """One learner's best settings by inner folds, trained again on all the fold's training rows."""
+        fixed = learner.fixing(**{name: value for name, value in settings.items() if name not in TUNING})
+        tuning = {name: value for name, value in settings.items() if name in TUNING}
+        return cls._planned({"search": _USUAL_SEARCH, "learners": fixed, "combine": "best"} | tuning, arena)
+
+    @classmethod
+    def _planned(cls, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
         limits = ("budget", "trials")
         changes: dict[str, Any] = (dict.fromkeys(limits) if settings.keys() & limits else {}) | dict(settings)
         # The benchmark's folds are the outer ones, so the fit draws its own. Only a gap in time carries over.

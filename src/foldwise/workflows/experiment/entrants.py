@@ -1,6 +1,7 @@
 """From what a user calls a learner to something that can be fitted on each table."""
 
 import importlib
+import re
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from foldwise.learners.baseline import BASELINE
 from foldwise.learners.learner import Learner
 from foldwise.learners.registry import catalogue, find_learners, split_list
 from foldwise.workflows.experiment.arena import Arena
-from foldwise.workflows.experiment.built_in import Automatic, Catalogued
+from foldwise.workflows.experiment.built_in import TUNING, Automatic, Catalogued
 from foldwise.workflows.experiment.fold_work import Method, in_brief
 from foldwise.workflows.experiment.own_estimator import Estimator, Own
 from foldwise.workflows.experiment.table_result import check_gives
@@ -52,7 +53,8 @@ class Entrant:
         if choice.learner is None:
             return Automatic.of(choice.settings, arena)
         if isinstance(choice.learner, Learner):
-            return Catalogued.of(choice.learner, choice.settings, arena)
+            make = Automatic.tuning if choice.settings.keys() & TUNING else Catalogued.of
+            return make(choice.learner, choice.settings, arena)
         method = Own.of(choice.learner, self.name, arena)
         check_gives(self.name, method.gives, arena.measure)
         return method
@@ -85,7 +87,7 @@ def _named(given: Any) -> tuple[str, bool, Any]:
     if isinstance(given, tuple) and len(given) == 2:
         return str(given[0]).strip() or _named(given[1])[0], True, given[1]
     if isinstance(given, str):
-        return given.rpartition(":")[2].strip() if ":" in given else given.strip().lower(), True, given
+        return given.rpartition(":")[2].strip() if _is_import(given) else given.strip().lower(), True, given
     if isinstance(given, Mapping) and "name" in given:
         return str(given["name"]), True, {key: value for key, value in given.items() if key != "name"}
     if isinstance(given, Mapping):
@@ -113,7 +115,10 @@ def _choices(
             for task, each in by_task.items()
             if each is not None and (choice := _choices(each, rest, name, folders).get(task))
         }
-    if isinstance(given, str) and ":" in given:
+    if isinstance(given, str) and not _is_import(given):
+        given, tuning = _apart_from_tuning(given)
+        settings = tuning | dict(settings)
+    elif isinstance(given, str):
         if isinstance(found := _imported(given.strip(), folders), str):
             raise FoldwiseError(f"{given} is the text {found!r}. Give an estimator.")
         return _choices(found, settings, name, folders)
@@ -124,6 +129,26 @@ def _choices(
     elif not isinstance(given, str):
         learner = Estimator.of(given, settings, name)
     return dict.fromkeys(TASKS, Choice(learner, settings))
+
+
+def _is_import(given: str) -> bool:
+    return ":" in given and not given.rstrip().endswith(")")
+
+
+def _apart_from_tuning(given: str) -> tuple[str, dict[str, Any]]:
+    """From `svm(kernel=rbf, search=tpe, trials=20)`, the learner and how to tune it."""
+    if not (call := re.fullmatch(r"([^()]+)\((.*)\)", given.strip())):
+        return given, {}
+    own, tuning = [], dict[str, Any]()
+    for part in split_list(call[2]):
+        name, _, value = (each.strip(" '\"") for each in part.lower().partition("="))
+        if name not in TUNING:
+            own.append(part)
+        elif re.fullmatch(r"\d+(\.\d*)?", value):
+            tuning[name] = int(value) if value.isdecimal() else float(value)
+        else:
+            tuning[name] = value
+    return call[1] + f"({', '.join(own)})" * bool(own), tuning
 
 
 def _from_catalogue(given: str) -> Learner | None:
