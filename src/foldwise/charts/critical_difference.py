@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.charts.style import GREY, PALETTE, chart_of, finish
+from foldwise.charts.style import GREY, PALETTE, chart_of, finish, shortened
 
 if TYPE_CHECKING:
     import altair as alt
 
 # In pixels.
 _MARGIN, _BAR_STEP, _NAME_STEP = 12, 8, 19
-_LONGEST_NAME = 44
 
 
 def critical_difference_chart(
@@ -61,7 +60,7 @@ def critical_difference_chart(
         for place, name in enumerate(side):
             x, y = across(ranks[name]), top + place * _NAME_STEP
             leaders += [(x, axis, x, y), (x, y, edge, y)]
-            parts = _shortened(name), f"({ranks[name]:.2f})"
+            parts = shortened(name), f"({ranks[name]:.2f})"
             items.append((edge, y, " ".join(parts[::-1] if edge else parts)))
         labels.append(words(items, align=align, dx=5 if edge else -5, fontSize=12))
     heights = [axis + 11 + level * _BAR_STEP for level in levels]
@@ -81,9 +80,3 @@ def _levels(spans: Sequence[tuple[float, float]], gap: float) -> list[int]:
         ends[level : level + 1] = [end]
         levels.append(level)
     return levels
-
-
-def _shortened(name: str) -> str:
-    """Long names tend to differ at either end, so the middle goes."""
-    name, kept = " ".join(name.split()), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:kept]}…{name[1 - kept :]}"

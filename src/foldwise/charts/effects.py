@@ -1,7 +1,7 @@
 """A prediction along one column or two, with where the data lie."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from foldwise.charts.style import HEIGHT, PALETTE, chart_of, finish, series
 if TYPE_CHECKING:
     import altair as alt
 
-_MOST_ROWS = 60
+_MOST_ROWS, _MOST_OUTPUTS = 60, 4
 _STRIP = 10
 
 
@@ -43,6 +43,9 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
     """Lines along numbers and dots across levels, over a strip that is darker where rows are denser."""
     import altair as alt
 
+    if len(curves.outputs) > _MOST_OUTPUTS + 1:
+        note += f" Of {len(curves.outputs)} classes, these {_MOST_OUTPUTS} move most."
+        curves = _liveliest(curves)
     (axis,), (points, outputs) = curves.axes, curves.mean.shape
     (x, across), levels = _along(axis), axis.kind == "category"
     up = alt.Y("y:Q", title=scale).scale(zero=False, padding=2 * _STRIP)
@@ -59,7 +62,7 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
     means = chart_of(marks | {"outside": np.repeat(curves.outside, outputs)}).encode(x=across, y=up)
     if not levels:
         layers.append(means.mark_line(strokeWidth=2.5).encode(**colours))
-    dots = means.encode(color=colours["color"], tooltip=[alt.Tooltip("y:Q", title=scale, format=".4~g")])
+    dots = means.encode(color=colours["color"], tooltip=[alt.Tooltip("y:Q", title="value", format=".4~g")])
     layers.append(dots.transform_filter("!datum.outside").mark_circle(size=90 if levels else 22, opacity=1))
     if curves.outside.any():
         layers.append(dots.transform_filter("datum.outside").mark_point(size=55, fill="white", opacity=1))
@@ -85,9 +88,7 @@ def surface_chart(curves: Curves, scale: str, title: str, note: str = "") -> "al
     signed = values.min() < 0 < values.max()
     shades: dict[str, Any] = {"scheme": "blueorange", "domainMid": 0} if signed else {"scheme": "blues"}
     fill = alt.Fill("value:Q", title=scale).scale(**shades).legend(titleOrient="right", titleLimit=300)
-    layers = [
-        cells.mark_rect().encode(fill=fill, tooltip=[alt.Tooltip("value:Q", title=scale, format=".4~g")])
-    ]
+    layers = [cells.mark_rect().encode(fill=fill, tooltip=[alt.Tooltip("value:Q", format=".4~g")])]
     if curves.outside.any():
         cross = {
             "shape": "M-1,-1L1,1M-1,1L1,-1",
@@ -103,6 +104,14 @@ def surface_chart(curves: Curves, scale: str, title: str, note: str = "") -> "al
 
 def spelled(point: Any) -> str:
     return "(missing)" if point is None else f"{point:.6g}" if isinstance(point, float) else str(point)
+
+
+def _liveliest(curves: Curves) -> Curves:
+    kept = np.sort(np.argsort(-np.ptp(curves.mean, axis=0), kind="stable")[:_MOST_OUTPUTS])
+    rows = None if curves.rows is None else curves.rows[..., kept]
+    return replace(
+        curves, mean=curves.mean[..., kept], rows=rows, outputs=[curves.outputs[at] for at in kept]
+    )
 
 
 def _labels(axis: Axis) -> Array:

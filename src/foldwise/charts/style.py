@@ -29,6 +29,12 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def shortened(name: str, most: int = 44) -> str:
+    """Long names tend to differ at either end, so the middle goes."""
+    name, kept = " ".join(name.split()), most // 2
+    return name if len(name) <= most else f"{name[:kept]}…{name[1 - kept :]}"
+
+
 def chart_of(columns: Columns) -> "alt.Chart":
     """A chart that carries its own data."""
     import altair as alt
@@ -60,5 +66,6 @@ def finish(
 
     import altair as alt
 
-    heading = alt.Title(title, subtitle=textwrap.wrap(note, 78), anchor="start", subtitleColor="#555555")
+    lines = textwrap.wrap(note, 78, break_on_hyphens=False)
+    heading = alt.Title(title, subtitle=lines, anchor="start", subtitleColor="#555555")
     return alt.LayerChart(layer=list(layers), title=heading, width=width, height=height)

@@ -11,15 +11,22 @@ if TYPE_CHECKING:
     import altair as alt
 
 
-def whisker_list(columns: Columns, axis: str, title: str, note: str = "") -> "alt.LayerChart":
-    """A row for each `name`: a dot at `value`, a bar from `low` to `high` and a grey tick at `reference`."""
+def whisker_list(
+    columns: Columns, axis: str, title: str, note: str = "", style: str | None = None
+) -> "alt.LayerChart":
+    """A row for each `name`: a dot at `value`, a bar from `low` to `high` and a grey tick at `reference`.
+
+    `style` is a d3 format for the axis.
+    """
     import altair as alt
 
     names = list(columns["name"])
     rows = chart_of(columns).encode(y=alt.Y("name:N", title=None).scale(domain=names).axis(labelLimit=260))
 
     def across(field: str) -> alt.X:
-        return alt.X(f"{field}:Q", title=axis).scale(zero=False, padding=8)
+        return (
+            alt.X(f"{field}:Q", title=axis).scale(zero=False, padding=8).axis(format=style or alt.Undefined)
+        )
 
     tips = ["name:N", *(alt.Tooltip(f"{field}:Q", format=".4~g") for field in ("value", "low", "high"))]
     layers = [

@@ -18,6 +18,7 @@ from foldwise.cli.explain import explain
 from foldwise.cli.fit import fit
 from foldwise.cli.learners import learners
 from foldwise.cli.predict import predict
+from foldwise.cli.report import report
 from foldwise.cli.windows import windows
 from foldwise.errors import FoldwiseError
 
@@ -32,6 +33,7 @@ for command in (
     predict,
     evaluate,
     explain,
+    report,
     describe,
     assess,
     benchmark,

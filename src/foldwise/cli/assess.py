@@ -9,13 +9,14 @@ from typer import Exit, Option
 
 from foldwise.cli import options as o
 from foldwise.cli.printing import number, print_findings, print_json, print_table, say
+from foldwise.cli.report import Report, check, written
 
 if TYPE_CHECKING:
     from foldwise.evaluation.assessment.answer import Answer
     from foldwise.workflows.assessment import Assessment
 
 # Kept back from the budget for drawing the charts.
-_PLOT_SECONDS = 3.0
+_PLOT_SECONDS, _REPORT_SECONDS = 3.0, 0.5
 
 
 def assess(
@@ -34,6 +35,7 @@ def assess(
         Option(help="Save the individual models here, as one model. Needs --group.", metavar="DIR"),
     ] = None,
     plots: Annotated[Path | None, Option(help="Save a PNG chart of each answer here.", metavar="DIR")] = None,
+    report: Report = None,
     budget: o.Budget = None,
     trials: o.Trials = None,
     task: o.TaskKind = None,
@@ -88,8 +90,9 @@ def assess(
         refit=refit,
         seed=seed,
     )
-    if plots is not None and not trials:
-        plan = replace(plan, budget=max(plan.seconds - _PLOT_SECONDS, 0.8 * plan.seconds))
+    check(report, table)
+    if (drawing := _PLOT_SECONDS * bool(plots) + _REPORT_SECONDS * bool(report)) and not trials:
+        plan = replace(plan, budget=max(plan.seconds - drawing, 0.8 * plan.seconds))
     with Workers(jobs) as workers:
         made = make_task(table, target, roles | kinds | reading)
         found = assess_task(made, plan, ask, workers, out, Display(plan, shown=True), started)
@@ -97,6 +100,8 @@ def assess(
         print_json(found.to_dict() | ({"out": str(out)} if found.model else {}))
     else:
         _print_assessment(found, out)
+    if report is not None:
+        written(found.report(report))
     if plots is not None and found.answers:
         saved = save_charts(found.plots(), plots)
         say(f"Saved {', '.join(path.name for path in saved)} in {plots}.", stderr=True)
@@ -128,6 +133,7 @@ def _print_assessment(found: "Assessment", out: Path | None) -> None:
             for each in found.model.findings
             if each.code in ("known_people_only", "individual_no_better")
         )
+        say(f"Their report is {Path(out or '') / 'report.html'}")
         say(f"Saved the individual models. Next: foldwise predict {shlex.quote(str(out))} NEW_ROWS.csv")
     elif found.individual and found.individual.verdict == "individual":
         say("To save the individual models as one model, repeat this with --out DIR.")

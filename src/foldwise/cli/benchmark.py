@@ -11,6 +11,7 @@ from foldwise.cli import options as o
 from foldwise.cli.compare import Alpha, Control, Rope
 from foldwise.cli.fit import RUNS
 from foldwise.cli.printing import print_json, print_table, say
+from foldwise.cli.report import Report, check, written
 
 if TYPE_CHECKING:
     from foldwise.workflows.experiment.result import Benchmark
@@ -30,6 +31,7 @@ def benchmark(
     out: Annotated[
         Path | None, Option(help=f"Where to keep the fits and results; in {RUNS} by default.", metavar="DIR")
     ] = None,
+    report: Report = None,
     metric: o.Metric = None,
     task: o.TaskKind = None,
     budget: Annotated[
@@ -78,6 +80,7 @@ def benchmark(
     kinds = {"ignore": ignore or None, "categorical": categorical or None, "numeric": numeric or None}
     reading = {"task": task, "positive": positive, "sheet": sheet, "dates": dates, "decimal": decimal}
     experiment = describe(tables, run | plan | roles | kinds | reading)
+    check(report, *tables, *(each.source for each in experiment.tables))
     name = Path(tables[0]).stem if is_experiment_file(tables[0]) else "benchmark"
     folder = Path(experiment.out or RUNS / name).expanduser()
     try:
@@ -104,6 +107,10 @@ def benchmark(
         say()
         say(f"Saved the scores, predictions{' and verdict' * bool(verdict)} in {folder}.")
         say(f"For other tests: foldwise compare {shlex.quote(str(folder))} --help")
+    if report is not None:
+        from foldwise.report.render import write
+
+        written(write(result.page(question), report))
     if len(result.failures) == len(result.learners) * len(result.tables):
         raise FoldwiseError("every learner failed on every table. The errors are listed above.")
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from foldwise.cli import options as o
 from foldwise.cli.printing import print_json, say
+from foldwise.cli.report import Report, check, written
 
 
 def _in(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
@@ -38,6 +39,7 @@ def compare(
     ] = None,
     markdown: Annotated[bool, Option("--markdown", help="Print the result as Markdown.")] = False,
     latex: Annotated[bool, Option("--latex", help="Print the result as LaTeX.")] = False,
+    report: Report = None,
     json: o.Json = False,
     test: Annotated[str | None, _in(_TEST, _TESTS, "NAME")] = None,
     control: Control = None,
@@ -78,6 +80,7 @@ def compare(
         raise FoldwiseError("give only one of --higher-is-better and --lower-is-better.")
     if markdown + latex + json > 1:
         raise FoldwiseError("give only one of --markdown, --latex and --json. --out saves them all.")
+    check(report, scores)
     for name in FILES if out else ():
         refuse_overwrite(Path(out or "").expanduser() / name, scores)
     options: dict[str, Any] = {"test": test, "control": control, "alpha": alpha, "rope": rope, "seed": seed}
@@ -99,5 +102,7 @@ def compare(
         print(verdict.latex() if latex else verdict.markdown(), end="")
     else:
         print_verdict(verdict)
+    if report is not None:
+        written(verdict.report(report))
     if out is not None:
         say(f"Saved {', '.join(path.name for path in verdict.save(out))} in {out}.", stderr=True)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from foldwise.cli import options as o
 from foldwise.cli.printing import print_json, say
+from foldwise.cli.report import Report, check, written
 
 
 def _option(panel: str, text: str, metavar: str) -> object:
@@ -37,6 +38,7 @@ def evaluate(
     plots: Annotated[
         Path | None, Option(help="Save the charts in this folder, as PNG files.", metavar="DIR")
     ] = None,
+    report: Report = None,
     json: o.Json = False,
     target: Annotated[str | None, _option(_BARE, "The column of outcomes.", "COL")] = None,
     predicted: Annotated[
@@ -71,6 +73,7 @@ def evaluate(
             "give a run and a table, as in `foldwise evaluate RUN new.csv`, or a table of predictions, as in "
             "`foldwise evaluate scored.csv --target COL --predicted COL`."
         )
+    check(report, run, table)
     card = workflow.evaluate(
         None if table is None else run,
         run if table is None else table,
@@ -93,6 +96,8 @@ def evaluate(
         print_json(card.to_dict())
     else:
         (print_joint_card if isinstance(card, JointCard) else print_scorecard)(card)
+    if report is not None:
+        written(card.report(report))
     if plots is not None:
         saved = save_charts(card.plots(), plots)
         say(f"Saved {', '.join(path.name for path in saved)} in {plots}.", stderr=True)

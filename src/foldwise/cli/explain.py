@@ -8,6 +8,7 @@ from typer import Option
 
 from foldwise.cli import options as o
 from foldwise.cli.printing import print_findings, print_json, say
+from foldwise.cli.report import Report, check, written
 
 _SHUFFLING, _TESTING = "Importance", "PIMP"
 
@@ -41,6 +42,7 @@ def explain(
         Path | None, _option(None, "Save the charts in this folder, as PNG files.", "DIR")
     ] = None,
     target: o.OneTarget = None,
+    report: Report = None,
     json: o.Json = False,
     metric: Annotated[
         str | None, _option(_SHUFFLING, "The measure; log_loss for classes by default.", "M")
@@ -72,6 +74,7 @@ def explain(
     from foldwise.data.reading import Reading
     from foldwise.workflows.explain import Request, explain_file
 
+    check(report, table)
     given = {"metric": metric, "repeats": repeats, "kind": "ratio" if ratio else None}
     given |= {"conditional": conditional or None, "together": together or None}  # type: ignore[dict-item]
     shuffling = {name: value for name, value in given.items() if value is not None}
@@ -86,5 +89,12 @@ def explain(
         print_json(explained.to_dict())
     else:
         print_explained(explained)
+    if report is not None:
+        from foldwise.model.folder import load
+        from foldwise.model.many import one_target
+        from foldwise.report.render import write
+        from foldwise.workflows.pages import explained_page
+
+        written(write(explained_page(explained, one_target(load(run), target)), report))
     if plots is not None:
         say(f"Saved {len(save_charts(explained.plots(), plots))} charts in {plots}.", stderr=True)

@@ -1,10 +1,10 @@
 """What is printed of several targets."""
 
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 from foldwise.cli.printing import interval, number, print_findings, print_table, say
+from foldwise.cli.summary import print_next
 from foldwise.evaluation.joint_card import JointCard
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.many import ManyTargets
@@ -31,7 +31,7 @@ def print_many(model: ManyTargets, out: Path) -> None:
         )
     say()
     say(f"Saved in {out} after {model.seconds:.1f} s.")
-    say(f"Next: foldwise predict {shlex.quote(str(out))} NEW_ROWS.csv")
+    print_next(out)
 
 
 def print_joint_card(card: JointCard) -> None:

@@ -7,6 +7,7 @@ from foldwise.cli.describe import print_selection
 from foldwise.cli.printing import interval, number, print_findings, print_table, say
 from foldwise.data.findings import listed
 from foldwise.metrics.estimate import Estimate
+from foldwise.model.folder import REPORT
 from foldwise.model.model import Model
 
 _LEADERS, _LEADING_COLUMNS = 8, 4
@@ -33,6 +34,9 @@ def print_summary(model: Model, out: Path) -> None:
     say()
     _print_leaderboard(model)
     say()
+    if summary.search and summary.search.search != "auto":
+        say(str(summary.search))
+        say()
     if summary.selection:
         print_selection(summary.selection)
         say()
@@ -45,6 +49,12 @@ def print_summary(model: Model, out: Path) -> None:
     say(
         f"Saved in {out} after {summary.seconds:.1f} s" + (", stopped early." if summary.interrupted else ".")
     )
+    print_next(out)
+
+
+def print_next(out: Path) -> None:
+    if (out / REPORT).expanduser().exists():
+        say(f"Report: {out / REPORT}")
     say(f"Next: foldwise predict {shlex.quote(str(out))} NEW_ROWS.csv")
 
 

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.evaluation.scorecard import Scorecard
 from foldwise.metrics.estimate import Estimate
+from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class JointCard:
+class JointCard(Reportable):
     """`scores` measure the targets together, on the `rows` that have them all.
 
     `targets` has a card for each.

@@ -1,78 +1,29 @@
 """The result of evaluating: every measure with its interval, beside a baseline that ignores the features."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
 from foldwise.charts.style import Columns
 from foldwise.combine.threshold import goal_of
 from foldwise.data.findings import Finding, counted
-from foldwise.data.target import Target
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.evaluation.corrected import allowing
-from foldwise.metrics.agreement import Agreement
-from foldwise.metrics.confusion import Confusion
-from foldwise.metrics.cost_curve import CostCurves
-from foldwise.metrics.costs import Costs
-from foldwise.metrics.curves import PrecisionRecall, Roc
+from foldwise.evaluation.evidence import Diagnostics, Evidence
 from foldwise.metrics.estimate import Estimate, advantage, estimate
-from foldwise.metrics.given import answered, only_labels
 from foldwise.metrics.measure import Measure
-from foldwise.metrics.predictions import Predictions
-from foldwise.metrics.reliability import Reliability
-from foldwise.metrics.rival import Versus, calling_as_many, versus
-from foldwise.metrics.subgroups import Levels, Subgroups
+from foldwise.metrics.rival import Versus, versus
+from foldwise.metrics.subgroups import Subgroups
 from foldwise.metrics.tabular import Tabular
-from foldwise.stats.units import Units
 
 if TYPE_CHECKING:
     import altair as alt
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """Predictions ready to score, and what is known about them.
-
-    `constant` gives what the baseline predicts under a measure. Without it the baseline gets the best
-    constant for these rows. `widen` stretches intervals for predictions that share training rows,
-    and `hidden` is added to their log loss.
-    """
-
-    target: Target
-    predictions: Predictions
-    units: Units
-    constant: Callable[[Measure], Floats | float] | None = None
-    threshold: float | None = None
-    costs: Costs | None = None
-    widen: float = 1.0
-    hidden: float = 0.0
-    rival: Predictions | None = None
-    by: dict[str, Levels] = field(default_factory=dict)
-    findings: tuple[Finding, ...] = ()
-
-    def blind(self, measure: Measure) -> Predictions:
-        """The feature-free predictions. Of the classes, they answer the one that hindsight favours."""
-        ours = self.predictions
-        if not ours.n_classes:
-            constant = (
-                self.constant(measure) if self.constant else measure.inner.best_constant(ours.y, ours.weights)
-            )
-            return replace(ours, values=np.full(len(ours), constant))
-        shares = np.bincount(ours.y, ours.shares, ours.n_classes)
-        chances = self.constant(measure) if self.constant else shares
-        blind = replace(ours, values=np.broadcast_to(chances, ours.values.shape))
-        choosing = measure.needs == "decisions" and ours.positive is not None
-        answers = [0, 1] if choosing else [shares.argmax()]
-        tried = [replace(blind, decisions=np.full(len(ours), answer)) for answer in answers]
-        return min(tried, key=measure.loss) if len(tried) > 1 else tried[0]
-
-
-@dataclass(frozen=True, eq=False)
-class Scorecard(Tabular):
+class Scorecard(Diagnostics, Tabular):
     """Scores with 95% intervals. `card["auc"]` is one measure, and `estimate` is the headline `metric`.
 
     The curves are computed when first asked for, and are None where the task or the rows do not allow them.
@@ -87,6 +38,7 @@ class Scorecard(Tabular):
     subgroups: dict[str, Subgroups]
     findings: tuple[Finding, ...]
     evidence: Evidence
+    headline: Measure
 
     @classmethod
     def of(cls, evidence: Evidence, measures: Sequence[Measure], seed: int = 0) -> "Scorecard":
@@ -116,6 +68,7 @@ class Scorecard(Tabular):
             },
             (*_doubts(skill), *evidence.findings),
             evidence,
+            headline,
         )
 
     @property
@@ -135,36 +88,10 @@ class Scorecard(Tabular):
             raise FoldwiseError(f"this scorecard has no measure {metric!r}. {suggest(metric, self.measures)}")
         return self.measures[metric]
 
-    @cached_property
-    def confusion(self) -> Confusion | None:
-        return Confusion.of(self.evidence.predictions, self._classes) if self._classes else None
-
-    @cached_property
-    def roc(self) -> Roc | None:
-        return Roc.of(self._ranked, self._classes) if self._ranked else None
-
-    @cached_property
-    def precision_recall(self) -> PrecisionRecall | None:
-        return PrecisionRecall.of(self._ranked, self._classes) if self._ranked else None
-
-    @cached_property
-    def cost_curve(self) -> CostCurves | None:
-        two_classes = self._ranked and self.evidence.predictions.positive is not None
-        return CostCurves.of(self._ranked, self.evidence.costs) if two_classes else None
-
-    @cached_property
-    def reliability(self) -> Reliability | Agreement | None:
-        ours, units = self.evidence.predictions, self.evidence.units
-        if not self._classes:
-            return Agreement.of(ours, units)
-        return None if only_labels(ours) else Reliability.of(ours, units)
-
     def plots(self) -> dict[str, "alt.LayerChart"]:
         """Every chart that applies, by name."""
-        parts = {
-            name: getattr(self, name)
-            for name in ("confusion", "roc", "precision_recall", "cost_curve", "reliability")
-        }
+        of_classes = ("confusion", "roc", "precision_recall", "cost_curve", "reliability")
+        parts = {name: getattr(self, name) for name in (*of_classes, "scatter", "residuals", "coverage")}
         parts |= {f"by_{name}": subgroups for name, subgroups in self.subgroups.items()}
         return {name: part.plot() for name, part in parts.items() if part is not None}
 
@@ -215,21 +142,6 @@ class Scorecard(Tabular):
             f"Scorecard({counted(self.rows, 'row')}, {self.metric} {found.value:.4g}, "
             f"95% interval {found.low:.4g} to {found.high:.4g}, baseline {self.baseline.value:.4g})"
         )
-
-    @property
-    def _classes(self) -> list[str]:
-        return [str(label) for label in self.evidence.target.classes]
-
-    @cached_property
-    def _ranked(self) -> dict[str, Predictions]:
-        """The models to draw curves for. A rival with blanks is left off, since its rows are not ours."""
-        ours, theirs = self.evidence.predictions, self.evidence.rival
-        sides = ours.y if ours.positive is None else ours.y == ours.positive
-        if not self._classes or sides.min() == sides.max() or only_labels(ours):
-            return {}
-        if theirs is None or ours.positive is None or not answered(theirs.values).all():
-            return {"this model": ours}
-        return {"this model": ours, "baseline column": calling_as_many(theirs, ours)}
 
 
 def _doubts(gain: Estimate) -> list[Finding]:

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
 from foldwise.charts.style import Columns, records
+from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Tabular(ABC):
+class Tabular(Reportable, ABC):
     @abstractmethod
     def columns(self) -> Columns:
         """The result's numbers, by column name."""

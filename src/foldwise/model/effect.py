@@ -1,6 +1,6 @@
 """How a prediction moves with one column, or with two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,7 +41,8 @@ class Effect(Tabular):
     """`values` has an axis for each column, after one for the rows of ICE and before one for several classes.
 
     `density` is the share of the rows nearest to each point of the grid, and `outside` marks the points that
-    lie off the data, where the model is guessing. `scale` says what the values are.
+    lie off the data, where the model is guessing. `scale` says what the values are, and `rows` how many rows
+    the density counts. `curves` may hold a few rows' own curves, of shape (rows, points, outputs), to draw.
     """
 
     method: str
@@ -52,6 +53,8 @@ class Effect(Tabular):
     scale: str
     outputs: tuple[str, ...]
     note: str = ""
+    rows: int = 0
+    curves: Floats | None = None
 
     @property
     def grid(self) -> Any:
@@ -68,6 +71,28 @@ class Effect(Tabular):
     def mean(self) -> Floats:
         """Of shape (*grid, outputs): the values, averaged over any rows."""
         return self.by_output.mean(axis=0) if self.method == "ice" else self.by_output
+
+    def merged(self, place: int, which: Bools, name: str) -> "Effect":
+        """With some points of the axis at `place` as one, last, whose values are their weighted mean."""
+        axis, shares = (
+            self.axes[place],
+            np.moveaxis(self.density, place, 0).reshape(len(which), -1).sum(axis=1),
+        )
+        sums = np.vstack([np.eye(len(which))[~which], which])
+        means = sums * (shares + 1e-12) / (sums @ (shares + 1e-12))[:, None]
+
+        def mixed(mix: Floats, values: Array, along: int) -> Floats:
+            return np.moveaxis(np.tensordot(mix, values, (1, along)), 0, along)
+
+        points = (*(point for point, gone in zip(axis.points, which, strict=True) if not gone), name)
+        return replace(
+            self,
+            axes=(*self.axes[:place], replace(axis, points=points), *self.axes[place + 1 :]),
+            values=mixed(means, self.values, place + (self.method == "ice")),
+            density=mixed(sums, self.density, place),
+            outside=mixed(sums, ~self.outside, place) == 0,
+            curves=None if self.curves is None else mixed(means, self.curves, 1),
+        )
 
     def columns(self) -> Columns:
         places = list(np.indices(self.by_output.shape).reshape(self.by_output.ndim, -1))
@@ -98,7 +123,7 @@ class Effect(Tabular):
 
         title = f"{_TITLES[self.method]} {self._names}"
         scale = self.scale if self.method in ("ice", "pdp") else f"change in {self.scale}"
-        rows = self.by_output if self.method == "ice" else None
+        rows = self.by_output if self.method == "ice" else self.curves
         curves = Curves(self.axes, self.mean, self.density, self.outside, self.outputs, rows)
         return (curve_chart if len(self.axes) == 1 else surface_chart)(curves, scale, title, self.note)
 

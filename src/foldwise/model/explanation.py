@@ -73,11 +73,13 @@ class Explanation:
 
     `typical` holds made-up rows with the spread and correlations of the training table, as a background for
     Shapley values. `importance` is None if there was no time or no held-out row to measure it with.
+    `interactions` holds pairs of the leading columns, the strongest first, with Friedman's H and a size.
     """
 
     typical: Floats
     importance: Importance | None
     effects: dict[str, Effect]
+    interactions: tuple[tuple[str, str, float, float], ...] | None = None
 
     def __repr__(self) -> str:
         return f"Explanation({self.importance}, effects of {len(self.effects)} columns)"

@@ -1,4 +1,4 @@
-"""The run folder: a manifest, the folds, the ledger and the model."""
+"""The run folder: a manifest, the folds, the ledger, the model and its report."""
 
 import hashlib
 import json
@@ -18,6 +18,7 @@ from foldwise.model.model import Model
 from foldwise.splits.folds import Folds
 
 FORMAT = 1
+REPORT = "report.html"
 _MANIFEST, _MODEL, _FOLDS, _LEDGER, _LOCK = "manifest.json", "model.zip", "folds.zip", "ledger", ".lock"
 
 
@@ -71,6 +72,10 @@ class RunFolder:
     @property
     def ledger(self) -> Path:
         return self.path / _LEDGER
+
+    @property
+    def report(self) -> Path:
+        return self.path / REPORT
 
     @property
     def searched(self) -> float:

@@ -16,6 +16,8 @@ from foldwise.errors import FoldwiseError
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.chain import Chain, Link
 from foldwise.model.model import Model
+from foldwise.model.review import Recipe
+from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 @stored
 @dataclass(frozen=True, eq=False, repr=False)
-class ManyTargets:
+class ManyTargets(Reportable):
     """`model[name]` is the `Model` of one target. `scores` and `baselines` measure them all together.
 
     `schema` reads the columns that any of them uses. If `chained`, each also reads the targets before it.
@@ -42,6 +44,10 @@ class ManyTargets:
     @property
     def targets(self) -> list[str]:
         return [model.target.name for model in self.models]
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return self.models[0].recipe
 
     @property
     def features(self) -> list[str]:

@@ -22,9 +22,12 @@ from foldwise.metrics.costs import Costs
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.explanation import Explanation
 from foldwise.model.parts import Part, describe
+from foldwise.model.review import Recipe, Review
 from foldwise.model.seen import HeldOut, OutOfFold, Seen
 from foldwise.model.selection import Selection
 from foldwise.model.summary import Summary
+from foldwise.reportable import Reportable
+from foldwise.search.tuning import Tuning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +35,7 @@ if TYPE_CHECKING:
 
 @stored
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Reportable):
     """A blend of fitted learners, with an estimate of how it will do on new rows.
 
     `rows` may be a path, a pandas, Polars or Arrow table, a list of dicts or one dict. Columns go by name.
@@ -53,6 +56,8 @@ class Model:
     held: OutOfFold
     summary: Summary
     explanation: Explanation | None = field(default=None, kw_only=True)
+    review: Review | None = field(default=None, kw_only=True)
+    recipe: Recipe | None = field(default=None, kw_only=True)
 
     def predict(self, rows: Any) -> Array:
         """A label, in its original type and spelling, or a number for each row."""
@@ -99,6 +104,12 @@ class Model:
         return list(self.schema.names)
 
     @property
+    def subject_columns(self) -> set[str]:
+        """Those that say, or seem to say, whose each row is. A report shows none of their values."""
+        found = {name for each in self.findings if each.code == "groups" for name in each.columns}
+        return found.union(filter(None, [self.roles.group]))
+
+    @property
     def estimate(self) -> Estimate:
         """The score to expect on new rows, with its 95% interval, corrected for every choice made."""
         return self.summary.estimate
@@ -116,6 +127,11 @@ class Model:
     def selection(self) -> Selection | None:
         """Which columns `select` chose, how often, and the score for each number of them."""
         return self.summary.selection
+
+    @property
+    def search(self) -> Tuning | None:
+        """The search's progress over time, and which settings mattered."""
+        return self.summary.search
 
     @property
     def parts(self) -> tuple[Part, ...]:

@@ -31,12 +31,14 @@ from foldwise.splits.folds import Folds
 from foldwise.splits.structure import Structure
 from foldwise.trials.problem import Problem
 from foldwise.trials.workers import Workers
-from foldwise.workflows.assessment import Assessment
+from foldwise.workflows.assessment import Assessment, Context
+from foldwise.workflows.concluding import conclude, start_report
 from foldwise.workflows.fit import make_task
 from foldwise.workflows.individual import individual
 from foldwise.workflows.nested import nested
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.progress import Display
+from foldwise.workflows.recipe import recipe_of
 
 # In the order they are asked, each with its claim on the time that is left. Whole fits come last, since they
 # use all they are given, and the others hand on what they do not need.
@@ -126,11 +128,13 @@ def assess_task(
         nonlocal saved
         answer, model = individual(bench, task, plan, keep=folder is not None)
         if folder and model:
-            folder.save(saved := model)
+            recipe = recipe_of([task], plan, verb="assess", out="RUN")
+            saved = conclude(folder, replace(model, recipe=recipe), started)
         return answer
 
     identity = plan.identity(task) | {"limit": "individual models"}
     with nullcontext() if out is None else open_run(out, identity) as folder:
+        bench.deadline -= start_report(folder, plan.seconds) if folder else 0.0
         ways: dict[str, Callable[[], Answer]] = {
             "rows": lambda: over_rows(bench, subject),
             "iterations": lambda: over_iterations(bench, subject),
@@ -143,6 +147,7 @@ def assess_task(
         answers, unanswered, interrupted = _answer({name: ways[name] for name in questions}, bench, display)
     if not answers and not interrupted:
         raise FoldwiseError(f"no answer to {questions[0]!r}: {unanswered[questions[0]]}")
+    class_rows = np.bincount(task.y).tolist() if task.target.classes else []
     on_folds = questions != ["individual"]
     return Assessment(
         target=task.target.name,
@@ -155,6 +160,7 @@ def assess_task(
         interrupted=interrupted,
         seconds=round(time.time() - started, 2),
         model=saved,
+        context=Context(task.name, task.table.names, task.target.classes, class_rows),
         **answers,
     )
 

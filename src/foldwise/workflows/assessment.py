@@ -1,5 +1,6 @@
 """What `assess` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,18 @@ from foldwise.model.individual import IndividualModel
 
 if TYPE_CHECKING:
     import altair as alt
+
+    from foldwise.report.parts import Page
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a page needs to tell names, which it may show, from cells and rare classes."""
+
+    table: str
+    columns: Sequence[str]
+    classes: Sequence[Any]
+    class_rows: Sequence[int]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +47,7 @@ class Assessment(Tabular):
     unanswered: dict[str, str]
     interrupted: bool
     seconds: float
+    context: Context
     diagnosis: Diagnosis | None = None
     rows: LearningCurve | None = None
     iterations: LearningCurve | None = None
@@ -60,7 +74,7 @@ class Assessment(Tabular):
         plain = {
             name: part.to_dict() if hasattr(part, "to_dict") else part
             for name, part in vars(self).items()
-            if part is not None
+            if part is not None and part is not self.context
         }
         return plain | {"findings": [finding.to_dict() for finding in self.findings]}
 
@@ -72,6 +86,11 @@ class Assessment(Tabular):
         import altair as alt
 
         return alt.concat(*self.plots().values(), columns=2, spacing=40).resolve_scale(color="independent")
+
+    def page(self) -> "Page":
+        from foldwise.workflows.pages import assessment_page
+
+        return assessment_page(self)
 
     def __repr__(self) -> str:
         verdicts = [f"{name}: {answer.verdict}" for name, answer in self.answers.items()]

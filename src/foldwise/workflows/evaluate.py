@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,13 @@ from foldwise.data.roles import Roles
 from foldwise.data.target import learn_target
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.corrected import WIDEN
+from foldwise.evaluation.coverage import MOST_ROWS, Coverage
+from foldwise.evaluation.evidence import Evidence
 from foldwise.evaluation.joint_card import JointCard
 from foldwise.evaluation.rows import ScoredRows
-from foldwise.evaluation.scorecard import Evidence, Scorecard
+from foldwise.evaluation.scorecard import Scorecard
 from foldwise.evaluation.sources import output_columns, read_predicted, with_arrays
+from foldwise.explain.probe import some_rows
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.given import answered, only_labels, with_new_classes
 from foldwise.metrics.measure import Measure
@@ -141,6 +145,10 @@ def _score_model(
         return measure.inner.best_constant(model.held.y)
 
     evidence = _evidence(rows, ours, measures[0], columns, costs, model.rule.threshold)
+    if not classes and (new := np.flatnonzero(~recognised)).size:
+        new = new[some_rows(len(new), MOST_ROWS, np.random.default_rng(seed))]
+        bounds = partial(model.bounds, X[np.flatnonzero(held.usable)[new]], ours.values[new])
+        evidence = replace(evidence, coverage=Coverage.of(ours.take(new), evidence.units.take(new), bounds))
     share = float(recognised.mean())
     widen, hidden = 1 + (WIDEN - 1) * share, model.held.hidden * share
     return Scorecard.of(replace(evidence, constant=constant, widen=widen, hidden=hidden), measures, seed)
@@ -200,7 +208,16 @@ def _evidence(
     by = {name: rows.levels(name) for name in columns["subgroup"]}
     units, rows = rows.units(measure, ours), rows.noting(*rows.too_brief())
     return Evidence(
-        rows.target, ours, units, threshold=threshold, costs=costs, rival=rival, by=by, findings=rows.findings
+        rows.target,
+        ours,
+        units,
+        threshold=threshold,
+        costs=costs,
+        rival=rival,
+        by=by,
+        findings=rows.findings,
+        source=rows.table.name,
+        columns=rows.table.names,
     )
 
 

@@ -24,16 +24,20 @@ from foldwise.metrics.measure import Measure
 from foldwise.model.folder import open_run
 from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
+from foldwise.model.review import Recipe
 from foldwise.splits.draw import draw_folds, draw_sealed, structure_of
 from foldwise.splits.folds import Folds
 from foldwise.trials.ledger import Ledger, run_trial
 from foldwise.trials.problem import Problem
 from foldwise.trials.workers import Workers
 from foldwise.workflows.assemble import assemble
+from foldwise.workflows.concluding import conclude, start_report
 from foldwise.workflows.evaluate import evaluate
 from foldwise.workflows.overview import overview
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.progress import Display
+from foldwise.workflows.recipe import recipe_of
+from foldwise.workflows.review import reviewed
 from foldwise.workflows.run import Run
 from foldwise.workflows.searching import fill_ledger
 
@@ -70,7 +74,8 @@ def fit(
 
     `table` is a path, a pandas, Polars or Arrow table, or a `Task`. The whole call takes `budget` seconds, 60
     by default; `trials` fixes the number of candidates instead, and makes the result repeatable. With `out`,
-    the run is saved there, and the same call resumes it. The remaining options describe the table: `task`,
+    the run and its `report.html` are saved there, and the same call resumes it.
+    The remaining options describe the table: `task`,
     `positive`, `group`, `time`, `weight`, `folds`, `baseline`, `ignore`, `categorical` and `numeric`, as for
     `Task`, and `sheet`, `dates` and `decimal`, as for `read_table`. Unless `explain` is off, a few percent of
     the budget go to `model.explanation`, which holds the columns' importance and effects.
@@ -130,7 +135,8 @@ def fit_table(
         raise FoldwiseError("--chain links several targets. Give --target for each.")
     task = make_task(table, next(iter(targets), None), options)
     folder = out(task.name, plan.identity(task))
-    return fit_task(task, plan, workers, folder, display, started, open_test(test, options))
+    test = open_test(test, options)
+    return fit_task(task, plan, workers, folder, display, started, test, recipe=recipe_of([task], plan, test))
 
 
 def open_test(test: Any, options: Mapping[str, Any]) -> Table | None:
@@ -166,10 +172,12 @@ def fit_task(
     *,
     folds: Folds | None = None,
     search: bool = True,
+    recipe: Recipe | None = None,
 ) -> Model:
     """Audit, draw folds, search, combine and save. The budget runs from `started`, a `time.time()`.
 
     `folds` may be given. Without `search`, the model is made of what the ledger already holds.
+    With a `recipe` this is a user's whole fit, and a folder that is kept gets its report.
     """
     display, started = display or Display(plan), started or time.time()
     measure, identity = plan.measure(task), plan.identity(task)
@@ -188,9 +196,11 @@ def fit_task(
         problem, ledger = replace(problem, selector=plan.selector), Ledger(folder.ledger)
         if 0 not in ledger:
             ledger.append(*run_trial(problem, BASELINE, math.inf, math.inf))
-        run = Run(
-            task, plan, problem, ledger, learners, (*checked.findings, *lacking), started + plan.seconds
+        findings, reporting = (
+            (*checked.findings, *lacking),
+            start_report(folder, plan.seconds) if recipe else 0.0,
         )
+        run = Run(task, plan, problem, ledger, learners, findings, started + plan.seconds, reporting)
         interrupted = search and fill_ledger(run, workers, folder, display, started)
         display.stage("Blending and estimating")
         model = assemble(run, workers, interrupted, copied=checked.together is not None)
@@ -201,9 +211,8 @@ def fit_task(
             display.stage("Explaining")
             with suppress(KeyboardInterrupt):  # the model is worth saving without it
                 model = replace(model, explanation=overview(run, model, workers.count))
-        model = replace(model, summary=replace(model.summary, seconds=round(time.time() - started, 2)))
-        folder.save(model)
-    return model
+        model = reviewed(model, task, problem, {trial.name: trial.clock for trial in ledger.trials})
+        return conclude(folder, replace(model, recipe=recipe), started)
 
 
 def _available(plan: Plan, task: Task) -> tuple[list[Learner], list[Finding]]:

@@ -26,6 +26,7 @@ from foldwise.model.seen import OutOfFold, Seen
 from foldwise.splits.structure import partition
 from foldwise.workflows.nested import as_seen_by, whole_fits
 from foldwise.workflows.plan import Plan
+from foldwise.workflows.review import reviewed
 
 _PARTS = 4
 # The population model on unseen people needs others to learn from, and those need folds of their own.
@@ -154,7 +155,8 @@ def _as_one_model(
         "summary": summary,
     }
     shared = {field.name: getattr(population, field.name) for field in fields(Model)}
-    return IndividualModel(**shared | own, population=population, personal=personal)
+    model = IndividualModel(**shared | own, population=population, personal=personal)
+    return reviewed(model, task, scoring.problem, population.review.clock if population.review else {})
 
 
 def _findings(answer: Individual, population: Model, group: str) -> list[Finding]:

@@ -30,10 +30,13 @@ from foldwise.splits.draw import draw_folds, draw_sealed, structure_of
 from foldwise.trials.problem import Problem
 from foldwise.trials.workers import Workers
 from foldwise.workflows.assemble import no_skill
+from foldwise.workflows.concluding import conclude, start_report
 from foldwise.workflows.evaluate import evaluate
 from foldwise.workflows.fit import fit_task, make_task, reading_of
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.progress import Display
+from foldwise.workflows.recipe import recipe_of
+from foldwise.workflows.review import reviewed
 
 MOST_TARGETS, MOST_CHAINED = 100, 30
 # Of the time that is left. The rest is for scoring and saving, and in a chain, for refitting too.
@@ -114,12 +117,12 @@ def fit_many(
     steps = [_reading_earlier(task, own[:place]) for place, task in enumerate(own)] if chain else own
     problems = [Problem.of(task, structure, folds, plan.measure(task).inner, plan.seed) for task in own]
     with open_run(out, identity_of(tasks, plan, chain)) as folder:
-        stopped = False
+        stopped, reporting = False, start_report(folder, plan.seconds, len(tasks))
 
         def fit_each(plan: Plan, share: float) -> list[Model]:
             nonlocal stopped
             models: list[Model] = []
-            end = time.time() + share * (started + plan.seconds - time.time())
+            end = time.time() + share * (started + plan.seconds - reporting - time.time())
             for place, task in enumerate(steps):
                 display.say(f"Target {place + 1} of {len(steps)}: {task.target.name}")
                 seconds = None if plan.trials else max((end - time.time()) / (len(steps) - place), 0.01)
@@ -150,12 +153,12 @@ def fit_many(
                 strict=True,
             )
             models = [_as_linked(*part, plan, checked.together is not None) for part in parts]
+        recipe = recipe_of(tasks, plan, test, chain=chain)
+        models = [replace(model, recipe=recipe) for model in models]
         many = _together(base, problems[0], models, chain, checked.findings)
         if test is not None:
             many = replace(many, test=evaluate(many, test).to_dict())
-        many = replace(many, seconds=round(time.time() - started, 2))
-        folder.save(many)
-    return many
+        return conclude(folder, many, started)
 
 
 def _check_chain(tasks: Sequence[Task], plan: Plan) -> None:
@@ -217,14 +220,15 @@ def _as_linked(
         advantage=advantage,
         findings=(*no_skill(advantage), *findings),
     )
-    return replace(
+    linked = replace(
         model,
         summary=summary,
-        conformal=Conformal.of(held, problem.units(rows)),
         error_size=None,
+        conformal=Conformal.of(held, problem.units(rows)),
         seen=Seen.of(task.X, task.y, rows, copied),
         held=OutOfFold(task.source_rows[rows], scored.folds, held.y, values, decisions),
     )
+    return reviewed(linked, task, problem, model.review.clock if model.review else {})
 
 
 def _together(

@@ -3,17 +3,22 @@
 import math
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 # These declare kernels, which `fit` compiles before its clock starts.
 import foldwise.forms.vary_forest
 import foldwise.forms.vary_network  # noqa: F401
+from foldwise.arrays import Floats
 from foldwise.combine.ensemble import Ensemble, fold_members
 from foldwise.data.findings import counted
 from foldwise.explain.effects import POINTS, effects
 from foldwise.explain.fields import Field, fields_of
+from foldwise.explain.friedman_h import friedman_h
+from foldwise.explain.grids import coverage
 from foldwise.explain.held_out import by_fold, steady_measure
+from foldwise.explain.ice import ice
 from foldwise.explain.importance import Exam, Line, Shuffling
 from foldwise.explain.probe import Probe, some_rows
 from foldwise.explain.subject import of_model
@@ -27,6 +32,8 @@ from foldwise.workflows.run import Run
 _WITHOUT_CLOCK = 0.5
 _FEWEST_ROWS, _MOST_ROWS, _MOST_EFFECT_ROWS, _MOST_REPEATS = 64, 4000, 1000, 5
 _EFFECTS, _PARTNERS, _IMPORTANCE_SHARE, _PILOT_SHARE = 12, 100, 0.65, 0.15
+_CURVES, _PAIRED, _FEWEST_PAIRED_ROWS, _MOST_PAIRED_ROWS = 30, 5, 24, 100
+_MOST_COUNTED = 20_000
 # A varied row takes about this share of a form's `cost`. The others are seconds: to score and bound one
 # column, to put one member to work, and to lay a form out, for each nanosecond of its cost.
 _VARIED, _COLUMN_SECONDS, _MEMBER_SECONDS, _LAYOUT_SECONDS = 0.2, 5e-4, 3e-3, 8e-7
@@ -65,11 +72,16 @@ def overview(run: Run, model: Model, threads: int) -> Explanation:
             second = _importance(shuffling(more), chosen, len(fields), deadline)
             importance = second if len(second.names) == len(chosen) else importance
     left = deadline - time.time() if clocked else (1 - _IMPORTANCE_SHARE) * seconds
-    rows = int(np.clip(pace * left / (min(len(fields), _EFFECTS) * POINTS), _FEWEST_ROWS, _MOST_EFFECT_ROWS))
-    probe = replace(_exam(run, model, blends, fields, rows, rng).probe, threads=threads)
-    return replace(
-        nothing, importance=importance, effects=_effects(probe, importance, deadline + allowed / 2)
+    paired = int(np.clip(math.sqrt(max(pace * left, 0) / 60), _FEWEST_PAIRED_ROWS, _MOST_PAIRED_ROWS))
+    rows = int(
+        np.clip(0.7 * pace * left / (min(len(fields), _EFFECTS) * POINTS), _FEWEST_ROWS, _MOST_EFFECT_ROWS)
     )
+    probe = replace(_exam(run, model, blends, fields, rows, rng).probe, threads=threads)
+    by_name, deadline = {each.name: each for each in fields}, deadline + allowed / 2
+    probe = replace(probe, fields=[by_name[name] for name in importance.names[:_PARTNERS]])
+    found = _effects(probe, run.problem.X, deadline, rng)
+    pairs = _interactions(probe, paired, rng) if time.time() < deadline else None
+    return Explanation(nothing.typical, importance, found, pairs)
 
 
 def _fold_blends(run: Run, model: Model) -> list[Ensemble]:
@@ -137,12 +149,48 @@ def _importance(shuffling: Shuffling, fields: list[Field], total: int, deadline:
     return shuffling.result(lines, note=note)
 
 
-def _effects(probe: Probe, importance: Importance, deadline: float) -> dict[str, Effect]:
-    by_name = {each.name: each for each in probe.fields}
-    probe = replace(probe, fields=[by_name[name] for name in importance.names[:_PARTNERS]])
+def _effects(probe: Probe, X: Floats, deadline: float, rng: np.random.Generator) -> dict[str, Effect]:
+    """Of the first of the probe's columns. `X` is the whole table."""
+    few = probe.sample(_CURVES, rng)
     leading = [each for each in probe.fields if each.kind != "text"][:_EFFECTS]
     found: dict[str, Effect] = {}
     for first in range(0, len(leading), 4):
         if time.time() < deadline:
-            found |= effects(probe, "auto", dict.fromkeys(leading[first : first + 4], POINTS))
+            some = leading[first : first + 4]
+            means = effects(probe, "auto", dict.fromkeys(some, POINTS))
+            grids = [_grid(each, means[each.name]) for each in some]
+            for each, grid, single in zip(some, grids, ice(few, some, grids), strict=True):
+                found[each.name] = _with_rows(means[each.name], each, grid, single.by_output, X)
     return found
+
+
+def _grid(field: Field, effect: Effect) -> Floats:
+    """The effect's points as cells. One that is no level stands for those that the schema lumps together."""
+    (axis,) = effect.axes
+    if axis.kind == "date":
+        return (axis.grid - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+    if axis.kind != "category":
+        return axis.grid
+    codes: dict[Any, float] = {level: at for at, level in enumerate(field.levels)} | {None: np.nan}
+    return np.array([codes.get(point, len(field.levels)) for point in axis.points], np.float64)
+
+
+def _with_rows(effect: Effect, field: Field, grid: Floats, curves: Floats, X: Floats) -> Effect:
+    """Add single rows' curves, centred as the effect is, and the density of many more rows than it used."""
+    X = X[:: max(len(X) // _MOST_COUNTED, 1), field.slots]
+    density, outside = coverage([replace(field, slot=0)], [grid], X)
+    if effect.method == "ale":
+        curves = curves - np.average(curves - effect.mean, axis=1, weights=density + 1e-12)[:, None]
+    return replace(effect, curves=curves, density=density, outside=outside, rows=len(X))
+
+
+def _interactions(
+    probe: Probe, rows: int, rng: np.random.Generator
+) -> tuple[tuple[str, str, float, float], ...] | None:
+    """Among the first of the probe's columns, by the blend of one fold. The work grows as `rows` squared."""
+    if len(probe.fields) < 2:
+        return None
+    X = probe.X[some_rows(len(probe), rows, rng)]
+    alone = Probe(probe.fields[:_PAIRED], X, probe.subjects[-1:], np.zeros(len(X), np.intp), probe.threads)
+    found = friedman_h(alone, None)
+    return tuple((pair[0], pair[1], h, found.sizes[pair]) for pair, h in found.pairs.items())

@@ -29,6 +29,8 @@ class Run:
     learners: list[Learner]
     findings: tuple[Finding, ...]
     deadline: float
+    #: The seconds that its report will take.
+    reporting: float = 0.0
 
     @property
     def how(self) -> str:
@@ -44,6 +46,7 @@ class Run:
         if self.plan.trials:
             return 0.0
         seconds = 0.3 + 0.025 * self.plan.seconds + 2e-8 * self.task.X.size + self.plan.explaining
+        seconds += self.reporting + 3e-6 * min(len(self.task.y), 100_000)
         seconds += STACKING_SHARE * self.plan.seconds * (self.how == "stack")
         if self.refits:
             ratio = len(self.task.y) / sum(len(fold.train) for fold in self.problem.folds.folds)

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     import altair as alt
     import pandas as pd
 
+    from foldwise.report.parts import Page
+
 _RESULT, _SCORES, _PREDICTIONS = "result.zip", "scores.csv", "predictions"
 _CELL = ["dataset", "learner", "repeat", "fold"]
 
@@ -113,6 +115,11 @@ class Benchmark(Tabular):
 
     def plot(self) -> "alt.LayerChart":
         return self.verdict.plot()
+
+    def page(self, question: Question | None = None) -> "Page":
+        from foldwise.workflows.pages import benchmark_page
+
+        return benchmark_page(self, question or Question())
 
     def judged(
         self,

@@ -52,6 +52,15 @@ class TableResult:
     higher_is_better: bool = False
     scores: dict[str, Floats] | None = None
 
+    @property
+    def class_rows(self) -> list[int]:
+        """How many different rows of each class were held out."""
+        if not self.target.classes:
+            return []
+        once = np.unique(np.concatenate([fold.rows for fold in self.folds]), return_index=True)[1]
+        y = np.concatenate([fold.y for fold in self.folds])[once]
+        return np.bincount(y, minlength=len(self.target.classes)).tolist()
+
     def scored_by(self, measure: Measure) -> "TableResult":
         scores = {}
         for name in self.trials:

@@ -1,0 +1,1 @@
+"""Pages, drawn from results. A page is first plain `parts`, and then one HTML file."""

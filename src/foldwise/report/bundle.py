@@ -1,0 +1,63 @@
+"""The JavaScript that draws the charts. Building it takes seconds, so it is kept in the user's cache."""
+
+import hashlib
+import importlib
+import os
+import threading
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from foldwise.archive import replacing
+from foldwise.errors import FoldwiseError
+
+_BUILDING = threading.Lock()
+
+
+def bundle() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script."""
+    with _BUILDING:
+        return _bundle()
+
+
+@cache
+def get_ready() -> None:
+    """Load all that drawing needs on a thread. The build runs outside the interpreter's lock."""
+
+    def load() -> None:
+        with suppress(Exception):  # drawing will meet the same error, where it can be seen
+            bundle()
+            importlib.import_module("altair")
+
+    threading.Thread(target=load, name="foldwise-report").start()
+
+
+@cache
+def _bundle() -> str:
+    path = _cached_at()
+    with suppress(OSError, ValueError):
+        digest, _, script = path.read_bytes().decode().partition("\n") if path else ("", "", "")
+        if digest == _digest(script):
+            return script
+    import vl_convert
+
+    script = vl_convert.javascript_bundle()
+    if path:
+        with suppress(OSError, FoldwiseError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(f"{_digest(script)}\n{script}".encode())
+    return script
+
+
+def _cached_at() -> Path | None:
+    try:
+        folder = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    except RuntimeError:  # no home
+        return None
+    return Path(folder) / "foldwise" / f"vega-{version('vl-convert-python')}.txt"
+
+
+def _digest(script: str) -> str:
+    return hashlib.sha256(script.encode()).hexdigest()
