@@ -111,6 +111,15 @@ def test_a_hard_margin_fails_when_libsvm_runs_out_of_steps(trained):
         trained(fw.learner("svm", kernel="linear", margin="hard"), X, y)
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["svm(cost=0)", "svm(degree=0)", "random-forest(trees=0)", "extra-trees(feature_share=3)", "knn(k=2.5)"],
+)
+def test_a_setting_out_of_range_is_refused_by_name(name, numbers):
+    with pytest.raises(fw.FoldwiseError, match=f"needs .*{name.split('(')[1].split('=')[0]}"):
+        fw.fit(numbers(), "y", learners=name, **ALONE)
+
+
 def test_sigest_is_a_quantile_of_the_squared_distances():
     X = blobs(2)[0]
     expected = 1 / np.quantile(pdist(X, "sqeuclidean"), 0.1)

@@ -66,6 +66,12 @@ def _feature_share(outline: Outline) -> float:
     return round(outline.columns**-0.5 if outline.classes else 1 / 3, 4)
 
 
+def _refuses(outline: Outline, settings: Settings) -> str | None:
+    if min(settings["trees"], settings["leaf_rows"]) < 1 or not 0 < settings["feature_share"] <= 1:
+        return "needs trees and leaf_rows from 1 up, and a feature_share above 0 and up to 1"
+    return None
+
+
 EXTRA_TREES = Learner(
     name="extra-trees",
     about="Extremely randomised trees",
@@ -77,6 +83,7 @@ EXTRA_TREES = Learner(
     capacity=("leaf_rows", (100, 30, 10, 5, 2, 1)),
     fidelity="trees",
     gives="shares",
+    refuses=_refuses,
     automatic=True,
 )
 RANDOM_FOREST = replace(

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.forms.neighbours import Neighbours
-from foldwise.learners.learner import Checkpoint, Learner, Lesson, Settings
+from foldwise.learners.learner import Checkpoint, Learner, Lesson, Outline, Settings
 from foldwise.prepare.encoding import Encoding
 from foldwise.spaces.dimensions import Choice
 
@@ -28,6 +28,11 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
         yield Checkpoint(step, scores, partial(replace, widest, k=k), details=partial(dict, k=k))
 
 
+def _refuses(outline: Outline, settings: Settings) -> str | None:
+    k = settings["k"]
+    return None if k is None or (k >= 1 and k % 1 == 0) else "needs k to be a whole number from 1 up"
+
+
 KNN = Learner(
     name="knn",
     about="Nearest neighbours, counted equally or by distance",
@@ -41,4 +46,5 @@ KNN = Learner(
     capacity=("k", (100, 30, 10, 5, 2, 1)),
     fidelity="values of k",
     gives="shares",
+    refuses=_refuses,
 )

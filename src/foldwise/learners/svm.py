@@ -140,7 +140,9 @@ def _train_on_strings(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint
     return _smo(lesson, settings, (X @ X.T).toarray(), convert, kernel="precomputed")
 
 
-def _too_many_classes(outline: Outline, settings: Settings) -> str | None:
+def _refuses(outline: Outline, settings: Settings) -> str | None:
+    if zero := [name for name in ("cost", "degree") if settings.get(name) == 0]:
+        return f"needs a {zero[0]} above zero"
     if outline.classes > _MOST_CLASSES:
         return f"fits a machine for each pair of classes, and takes at most {_MOST_CLASSES}. Try svm-primal"
     return None
@@ -149,13 +151,13 @@ def _too_many_classes(outline: Outline, settings: Settings) -> str | None:
 def _not_a_gram(outline: Outline, settings: Settings) -> str | None:
     if outline.columns < outline.rows or any(column.kind != "number" for column in outline.schema.columns):
         return f"needs a column of similarities for each of the {outline.rows:,} rows, as foldwise.gram makes"
-    return _too_many_classes(outline, settings)
+    return _refuses(outline, settings)
 
 
 def _no_text(outline: Outline, settings: Settings) -> str | None:
     if all(column.kind != "text" for column in outline.schema.columns):
         return "needs a column of free text, and this table has none"
-    return _too_many_classes(outline, settings)
+    return _refuses(outline, settings)
 
 
 _SHARED = {"cost": None, "margin": "soft", "tube": 0.1}
@@ -176,7 +178,7 @@ SVM = Learner(
     capacity=("cost", (0.01, 0.1, 1, 10, 100)),
     fidelity="costs",
     gives="margins",
-    refuses=_too_many_classes,
+    refuses=_refuses,
 )
 SVM_GRAM = replace(
     SVM,
