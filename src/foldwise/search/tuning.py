@@ -10,6 +10,7 @@ import numpy as np
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 from foldwise.charts.style import Columns, records
+from foldwise.data.findings import counted
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.tabular import Tabular
 from foldwise.search.importance import FEWEST_RESULTS, importance
@@ -17,6 +18,8 @@ from foldwise.search.importance import FEWEST_RESULTS, importance
 if TYPE_CHECKING:
     import altair as alt
     import pandas as pd
+
+_NOTABLE = 0.05
 
 
 @stored
@@ -160,6 +163,18 @@ class Tuning(Tabular):
             "value": values,
             "best": (np.maximum if self.higher_is_better else np.minimum).accumulate(values),
         }
+
+    def __str__(self) -> str:
+        candidates = len({each.candidate for each in self.evaluations})
+        text = f"{self.search} tried {counted(candidates, 'candidate')}"
+        if not self._finalists:
+            return f"{text}, and none finished."
+        if len(self._finalists) < candidates:
+            text += f", and took {len(self._finalists):,} to fidelity {self.fidelity:.3g}"
+        best = ", ".join(f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in self.best.items())
+        text += f". The best {self.measure}, uncorrected for luck, was {self.value:.4g}, with {best}."
+        leading = [f"{name} ({share:.0%})" for name, share in self.importance.items() if share >= _NOTABLE]
+        return text + f" What mattered most: {', '.join(leading[:4])}." * bool(leading)
 
     def __repr__(self) -> str:
         found = f", best {self.measure} {self.value:.4g} at {self.best}" if self._finalists else ""

@@ -1,4 +1,4 @@
-"""BOHB (Falkner, Klein and Hutter, 2018), with the paper's constants."""
+"""BOHB (Falkner, Klein and Hutter, 2018), with its usual constants and a floor under its bandwidths."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,8 @@ from foldwise.search.strategies.hyperband import Hyperband
 from foldwise.search.strategy import Result
 
 GOOD_SHARE, CANDIDATES, RANDOM_SHARE, WIDENING = 0.15, 64, 1 / 3, 3
-_NARROWEST = 0.01
+# The least bandwidth, times the points. By Scott's rule alone the good ones huddle, and stop moving.
+_NARROWEST = 0.5
 
 
 class Bohb(Hyperband):
@@ -51,7 +52,9 @@ class _Density:
         picks = np.floor(points * options)
         mixed = (picks[:, None] != picks[None, : 4 * CANDIDATES]).mean(axis=(0, 1))
         self._widths = np.where(
-            options, (scott * mixed).clip(0.05, 1), np.maximum(scott * points.std(axis=0), _NARROWEST)
+            options,
+            (scott * mixed).clip(0.05, 1),
+            np.maximum(scott * points.std(axis=0), _NARROWEST / len(points)),
         )
 
     def draw(self, rng: np.random.Generator) -> Floats:
