@@ -105,7 +105,9 @@ def benchmark(
         verdict.save(folder)
     if not json:
         say()
-        say(f"Saved the scores, predictions{' and verdict' * bool(verdict)} in {folder}.")
+        say(
+            f"Saved the {'scores, predictions and verdict' if verdict else 'scores and predictions'} in {folder}."
+        )
         say(f"For other tests: foldwise compare {shlex.quote(str(folder))} --help")
     if report is not None:
         from foldwise.report.render import write

@@ -69,6 +69,7 @@ def explain(
 ) -> None:
     """Show what a saved model has learned, or why one row got its prediction."""
     from foldwise.charts.files import save_charts
+    from foldwise.data.findings import counted
     from foldwise.cli.explanations import print_explained
     from foldwise.data.findings import DataWarning
     from foldwise.data.reading import Reading
@@ -97,4 +98,4 @@ def explain(
 
         written(write(explained_page(explained, one_target(load(run), target)), report))
     if plots is not None:
-        say(f"Saved {len(save_charts(explained.plots(), plots))} charts in {plots}.", stderr=True)
+        say(f"Saved {counted(len(save_charts(explained.plots(), plots)), 'chart')} in {plots}.", stderr=True)

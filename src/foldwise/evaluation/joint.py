@@ -23,11 +23,12 @@ class Joint:
     y: Array
     said: Array
     weights: Floats
+    is_blind: bool = False
 
     def blind(self, constants: Sequence[Floats]) -> "Joint":
         """The same rows, always given each target's commonest class or its constant."""
         said = [each.argmax() if self.targets[0].classes else each for each in constants]
-        return replace(self, said=np.tile(said, (len(self.y), 1)))
+        return replace(self, said=np.tile(said, (len(self.y), 1)), is_blind=True)
 
     def hamming_loss(self, rows: Ints) -> float:
         return float(np.average((self.y[rows] != self.said[rows]).mean(axis=1), weights=self.weights[rows]))
@@ -39,6 +40,12 @@ class Joint:
         """A label that is neither there nor predicted scores zero, as in scikit-learn."""
         positives = np.array([target.positive for target in self.targets])
         there, called = self.y[rows] == positives, self.said[rows] == positives
+        if self.is_blind:
+            # The best constant for F1 always calls every label, or if they are pooled, the commonest few.
+            hits = np.sort(self.weights[rows] @ there)[::-1]
+            total = hits + self.weights[rows].sum()
+            pooled_best = np.max(hits.cumsum() / (hits.sum() + (total - hits).cumsum()))
+            return 2 * float(pooled_best if pooled else np.mean(hits / total))
         hits, total = self.weights[rows] @ (there & called), self.weights[rows] @ (there + 0.0 + called)
         hits, total = (hits.sum(), total.sum()) if pooled else (hits, total)
         return float(np.mean(2 * hits / np.maximum(total, 1e-300)))

@@ -1,5 +1,6 @@
 """Worker processes, each on its own, so that a crash or a hang costs only the job it was doing."""
 
+import atexit
 import importlib
 import math
 import multiprocessing
@@ -238,6 +239,8 @@ def _enlist(parent: int) -> None:
     global _is_worker
     _is_worker = True
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The user's script waits for this process to end, and unloading its libraries takes half a second.
+    atexit.register(os._exit, 0)
 
     def watch() -> None:
         with suppress(psutil.Error):

@@ -107,6 +107,8 @@ def fit_many(
 ) -> ManyTargets:
     """Each target is a run of its own, in a numbered folder, with an equal share of the time that is left."""
     if chain:
+        # A tree alone would be refitted at once, before the chain could be scored.
+        plan = plan if plan.combine or plan.interpretable else replace(plan, combine="blend")
         _check_chain(tasks, plan)
     started += compile_kernels()
     checked = audit(tasks[0], plan.seed, keep_columns=plan.positional)
