@@ -14,12 +14,16 @@ import numpy as np
 import pandas as pd
 
 
-def fit_foldwise(path, target, task, budget, seed):
+def fit_foldwise(path, target, task, budget, seed, refit=False):
     import foldwise
 
     kind = "regression" if task == "regression" else "classification"
-    model = foldwise.fit(path, target, task=kind, budget=budget, seed=seed, out="run")
+    model = foldwise.fit(path, target, task=kind, budget=budget, seed=seed, out="run", refit=refit)
     return model.predict, model.predict_proba, model.estimate.value
+
+
+def fit_refit(*arguments):
+    return fit_foldwise(*arguments, refit=True)
 
 
 def fit_autogluon(path, target, task, budget, seed):
@@ -51,7 +55,7 @@ def seconds(call, *arguments):
 
 
 def main(system, stem, target, task, budget, seed):
-    importlib.import_module({"autogluon": "autogluon.tabular"}.get(system, system))
+    importlib.import_module({"autogluon": "autogluon.tabular", "refit": "foldwise"}.get(system, system))
     started = time.perf_counter()
     predict, chances, claimed = globals()[f"fit_{system}"](
         f"{stem}.train.parquet", target, task, float(budget), int(seed)
@@ -60,14 +64,15 @@ def main(system, stem, target, task, budget, seed):
     rows = pd.read_parquet(f"{stem}.test.parquet")
     y = rows.pop(target).to_numpy()
     if task == "regression":
-        loss = np.sqrt(np.mean((np.asarray(predict(rows), float) - y) ** 2))
+        losses = (np.asarray(predict(rows), float) - y) ** 2
     else:
         classes = np.unique(pd.read_parquet(f"{stem}.train.parquet", columns=[target])[target].to_numpy())
-        loss = -np.mean(np.log(chances(rows)[np.arange(len(y)), np.searchsorted(classes, y)].clip(1e-15)))
+        losses = -np.log(chances(rows)[np.arange(len(y)), np.searchsorted(classes, y)].clip(1e-15))
+    np.save("losses.npy", losses)
     batch = min(seconds(predict, rows) for _ in range(2))
     one_row = np.median([seconds(predict, rows.iloc[[row]]) for row in range(30)])
     result = {
-        "loss": loss,
+        "loss": losses.mean() ** (0.5 if task == "regression" else 1),
         "claimed": claimed,
         "fit_s": fit_s,
         "rows_per_s": len(y) / batch,
