@@ -1,12 +1,14 @@
 """The forest kernel against LightGBM's predict, the first compilation, and `foldwise --help`.
 
-python benchmarks/kernels.py TABLES
+python benchmarks/kernels.py TABLES [--parts forests,compiling]
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -17,7 +19,13 @@ import pandas as pd
 
 import foldwise
 
-ROWS = 20_000
+ROWS = 10_000
+EXPLAINING = """
+import lightgbm, numpy as np
+X = np.random.default_rng(0).normal(size=(500, 4))
+why = fw.Explainer(lightgbm.LGBMRegressor(verbose=-1).fit(X, X[:, 0]), X, X[:, 0])
+why.importance(), why.effects(), why.shap()
+"""
 
 
 def forests(folder: Path) -> pd.DataFrame:
@@ -51,14 +59,43 @@ def forests(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
+def first_runs(folder: Path) -> None:
+    """Each job twice on one cache, which starts empty. The difference is what compiling costs its user."""
+    python = [sys.executable, "-c"]
+    table = str(folder.resolve() / "wage.train.parquet")
+    jobs = {
+        "fit": f"fw.fit({table!r}, 'wage', trials=4, cv=2)",
+        "then a forest's importance, effects and Shapley values": EXPLAINING,
+    }
+    for some in (jobs, {"those alone": EXPLAINING}):
+        with tempfile.TemporaryDirectory() as cache:
+            env, known = os.environ | {"NUMBA_CACHE_DIR": cache}, set()
+            for name, code in some.items():
+                seconds, announced = [], []
+                for _ in range(2):
+                    started, line = time.perf_counter(), [*python, f"import foldwise as fw\n{code}"]
+                    done = subprocess.run(line, env=env, capture_output=True, text=True, check=True)
+                    seconds.append(time.perf_counter() - started)
+                    announced.append(done.stderr.count("Compiling kernels"))
+                new = set(Path(cache).rglob("*.nbc")) - known
+                known |= new
+                print(
+                    f"{name}: {seconds[0]:.1f} s, then {seconds[1]:.1f} s; "
+                    f"announced {announced[0]} times, then {announced[1]}; compiled",
+                    *sorted(path.name.partition("-")[0] for path in new),
+                )
+
+
 def main() -> None:
-    print(forests(Path(sys.argv[1])).to_string(index=False, float_format="{:.3g}".format))
-    with tempfile.TemporaryDirectory() as cache:
-        script = "import foldwise.learners.mlp, foldwise.workflows.fit as f; print(f.compile_kernels())"
-        for which in ("first", "second"):
-            env = os.environ | {"NUMBA_CACHE_DIR": cache}
-            seconds = float(subprocess.check_output([sys.executable, "-c", script], env=env))
-            print(f"compiling, {which} time: {seconds:.1f} s")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--parts", default="forests,compiling")
+    options = parser.parse_args()
+    if "forests" in options.parts:
+        found = forests(options.folder).set_index("table")
+        print(pd.concat([found, found.agg(["min", "median", "max"])]).to_string(float_format="{:.3g}".format))
+    if "compiling" in options.parts:
+        first_runs(options.folder)
     command = partial(subprocess.check_output, [Path(sys.executable).with_name("foldwise"), "--help"])
     print(f"foldwise --help: {np.median(timeit.repeat(command, number=1, repeat=7)):.2f} s")
 

@@ -61,12 +61,17 @@ _ANNOUNCER = _Announcer()
 _KERNELS: list[Kernel] = []
 
 
-def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
-    """Declare a kernel. Its arguments are numba types, made with `given` and `filled` for arrays."""
+def kernel(*signature: Any, ahead: bool = True) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare a kernel. Its arguments are numba types, made with `given` and `filled` for arrays.
+
+    One that no built-in learner needs is not compiled `ahead` by `compile_kernels`, but on its first call.
+    """
 
     def declare(function: Callable[..., Any]) -> Kernel:
-        _KERNELS.append(Kernel(function, signature))
-        return _KERNELS[-1]
+        declared = Kernel(function, signature)
+        if ahead:
+            _KERNELS.append(declared)
+        return declared
 
     return declare
 

@@ -161,6 +161,8 @@ def _forward(X: Floats, sizes: Ints, parameters: Floats, activation: int, out: F
 
 
 _FORWARD = {
-    np.dtype(real): kernel(given("f8", 2), given("i8"), given(real), int64, filled("f8", 2))(_forward)
+    np.dtype(real): kernel(
+        given("f8", 2), given("i8"), given(real), int64, filled("f8", 2), ahead=real == "f4"
+    )(_forward)
     for real in ("f4", "f8")
 }

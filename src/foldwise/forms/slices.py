@@ -66,7 +66,7 @@ def _tested(channels: Ints, channel: int, mask: int, level: int) -> Any:
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _passing(channels: Ints, index: Ints, channel: int, mask: int, level: int) -> Any:
+def _passing(channels: Ints, index: Ints, channel: Any, mask: Any, level: Any) -> Any:
     """The same, but a rank is compared one hexadecimal digit at a time, from the `index`."""
     if mask != 0xFFFF:
         return _tested(channels, channel, mask, level)

@@ -74,7 +74,8 @@ def _quickest(forest: "Forest", variation: Variation, rows: int) -> str:
     splits = np.bincount(variation.groups + 1, forest.splits, len(points) + 1)[1:]
     depth, pieces = np.log2(1 + len(forest.leaves) / trees), max(trees, nodes / _PIECE)
     met, pairs = -pieces * np.expm1(-splits / pieces), (points + 1) // 2  # the pieces that test each group
-    sliced = 0.034 * nodes + 0.005 * splits @ pairs + pairs.sum() * (0.0045 * nodes + 1.1 * trees * outputs)
+    step = 0.0045 if pairs.sum() <= 64 else 0.007  # many points outgrow the nearest cache
+    sliced = 0.034 * nodes + 0.005 * splits @ pairs + pairs.sum() * (step * nodes + 1.1 * trees * outputs)
     costs = {
         "bits": 0.2 * nodes + outputs * (0.5 * splits.sum() + 6 * met.sum())
         if variation.shared

@@ -73,6 +73,8 @@ def _activate(rest: Floats, added: Floats, activation: int, out: Floats) -> None
 
 
 _ACTIVATE = {
-    np.dtype(real): kernel(given(real, 2), given(real, 3), int64, filled(real, 2))(_activate)
+    np.dtype(real): kernel(given(real, 2), given(real, 3), int64, filled(real, 2), ahead=real == "f4")(
+        _activate
+    )
     for real in ("f4", "f8")
 }
