@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import foldwise as fw
 from foldwise.cli import app
+from foldwise.workflows.explain import Request
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,14 @@ def test_the_whole_model_in_words_json_and_charts(run, tmp_path):
     assert [line["column"] for line in found["importance"]["table"]] == ["usage,plan"]
     ask(run, "explain", "new.csv", "--column", "joined", "--plots", tmp_path)
     assert (tmp_path / "effects-1-joined.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_option_asks_for_its_method_and_none_is_passed_over(run):
+    found = json.loads(ask(run, "explain", "train.csv", "--json", "--column", "usage", "--conditional"))
+    assert "like rows" in found["importance"]["note"] and list(found["effects"]) == ["usage"]
+    assert Request(testing={"permutations": 50}).wanted == ["pimp"]
+    with pytest.raises(fw.FoldwiseError, match="along one column"):
+        ask(run, "explain", "train.csv", "--method", "ice", "--pair", "usage", "plan")
 
 
 def test_without_outcomes_the_stored_importance_stands_in(run):

@@ -44,6 +44,16 @@ def test_h_is_zero_for_a_sum_and_has_its_closed_form_for_a_product():
     assert found.overall == pytest.approx({"a": 0.5, "b": 0.5, "c": 0}, abs=0.05)
 
 
+def test_h_counts_each_level_as_often_as_it_occurs():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.choice([0, 1, 5, np.nan], 80, p=[0.6, 0.2, 0.1, 0.1]), rng.integers(3, size=80)])
+    a, b = np.nan_to_num(X, nan=2).T
+    twist = a * b - a * b.mean() - a.mean() * b
+    found = fw.Explainer(lambda X: np.nan_to_num(X, nan=2).prod(axis=1), X).interactions(("x0", "x1"))
+    expected = twist.std() / (a * b).std()
+    np.testing.assert_allclose([found.pairs["x0", "x1"], *found.overall.values()], expected)
+
+
 def test_lime_recovers_a_linear_model_exactly():
     X = (10 * normal(500, "abcd")).assign(kind=list("pq") * 250)
     found = fw.Explainer(lambda rows: 3 * rows.a - rows.c + 7 * (rows.kind == "q"), X).lime(X.iloc[1])

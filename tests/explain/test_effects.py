@@ -1,6 +1,7 @@
 import json
 import tracemalloc
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -88,6 +89,30 @@ def test_a_pipeline_gets_its_own_kind_of_table(library):
     curves = fw.Explainer(model, library(X)).effects("ice", grid={"size": [0, 0.5]}, centred=True)
     np.testing.assert_allclose(curves["size"].values, [[0, 1]] * 60, atol=1e-6)
     assert dict(zip(curves["colour"].grid, curves["colour"].values[0].round(5), strict=True))["red"] == 5
+
+
+def test_an_estimator_gets_its_own_columns_by_name():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a b", "c"])
+    y = (3 * X["a b"]).rename("price")
+    model = lightgbm.LGBMRegressor(n_estimators=5, verbose=-1, n_jobs=1).fit(X, y)
+    expected = model.predict(X.assign(**{"a b": 1.0}))
+    for each in model, model.booster_:
+        why = fw.Explainer(each, X.assign(price=y).iloc[:, ::-1], y)
+        assert why.columns == ["a b", "c"]
+        np.testing.assert_allclose(why.ice("a b", grid=[1]).values[:, 0], expected)
+    assert why.pdp("c").scale == "predicted price"
+    with pytest.raises(fw.FoldwiseError, match="LGBMRegressor cannot predict on the table"):
+        fw.Explainer(model, X[["c"]])
+
+
+@pytest.mark.parametrize("method", ["importance", "anova", "interactions", "surrogate"])
+def test_missing_answers_are_refused_where_they_would_spoil_a_sum(method):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    why = fw.Explainer(lambda X: np.where(X[:, 0] > 1, np.nan, X[:, 1]), X, X[:, 1])
+    assert np.isnan(why.pdp(0, grid=[0, 2]).values).tolist() == [False, True]
+    with pytest.raises(fw.FoldwiseError, match="missing or infinite answers"):
+        getattr(why, method)()
 
 
 def test_a_function_sees_the_types_that_it_was_given():

@@ -59,7 +59,8 @@ def _print_importance(found: Importance) -> None:
 def _print_effect(effect: Effect) -> None:
     names, mean = " and ".join(axis.name for axis in effect.axes), effect.mean
     scale = f"change in {effect.scale}" if effect.method == "ale" else effect.scale
-    say(f"{names}: {scale} ({_METHODS[effect.method]})", "bold")
+    beyond = ", beyond what each does alone" * (effect.method == "ale" and len(effect.axes) > 1)
+    say(f"{names}: {scale} ({_METHODS[effect.method]}{beyond})", "bold")
     places = [
         np.unique(np.linspace(0, size - 1, _MOST_POINTS).round().astype(int)) for size in effect.density.shape
     ]
@@ -74,11 +75,9 @@ def _print_effect(effect: Effect) -> None:
         labels, corner = (list(effect.outputs) if len(effect.outputs) > 1 else [""]), "at"
     else:
         output = int(np.ptp(mean, axis=(0, 1)).argmax())
-        values, labels, corner = (
-            mean[..., output][np.ix_(*places)],
-            heads[0],
-            effect.outputs[output] * (mean.shape[2] > 1),
-        )
+        values, labels, corner = mean[..., output][np.ix_(*places)], heads[0], effect.axes[0].name
+        if mean.shape[2] > 1:
+            say(f"For {effect.outputs[output]}, the class that moves the most.")
     lines = [
         [label, *(number(value) + "?" * bool(off) for value, off in zip(line, offs, strict=True))]
         for label, line, offs in zip(labels, values, outside, strict=True)

@@ -16,6 +16,7 @@ from foldwise.explain.fields import Field
 from foldwise.explain.grids import Between, grid_for
 from foldwise.explain.pdp import surface
 from foldwise.explain.probe import Probe
+from foldwise.explain.subject import finite
 from foldwise.metrics.tabular import Tabular
 from foldwise.model.effect import Effect
 
@@ -70,7 +71,7 @@ def anova(probe: Probe, pairs: Sequence[Pair] | None, rng: np.random.Generator) 
         raise FoldwiseError("this model has no column of numbers, dates or categories to take apart.")
     real = probe.sample(max(_MAIN_ROWS, min(_MOST_ROWS, _CELLS // probe.X.shape[1])), rng)
     apart = _independent(real, max(_MAIN_ROWS, min(_MOST_ROWS, _CELLS // probe.X.shape[1])), rng)
-    spread, observed = predict(apart.X), predict(real.X)
+    spread, observed = (finite(predict(some.X), "functional ANOVA") for some in (apart, real))
     intercept, variance = spread.mean(axis=0), float(spread.var(axis=0).sum()) or 1.0
 
     grids = [_grid(each, real.X, _POINTS) for each in fields]

@@ -11,6 +11,7 @@ from foldwise.charts.regions import regions
 from foldwise.errors import FoldwiseError
 from foldwise.explain.fields import Field
 from foldwise.explain.subject import Subject
+from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
     import altair as alt
@@ -20,7 +21,7 @@ _MOST_POINTS = 400
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Boundary:
+class Boundary(Reportable):
     """`decisions[i, j]` is the place in `classes` of the decision at `grid[0][i]` and `grid[1][j]`.
 
     `points` are some rows' values of the two columns, and `outcomes` their true classes where those were

@@ -15,4 +15,6 @@ def effect_of(
     """`values` ends in an axis for the outputs."""
     axes = tuple(each.axis(grid) for each, grid in zip(fields, grids, strict=True))
     outcome, values = probe.outcome, values if values.shape[-1] > 1 else values[..., 0]
-    return Effect(method, axes, values, *coverage(fields, grids, probe.X), outcome.scale, outcome.names)
+    return Effect(
+        method, axes, values, *coverage(fields, grids, probe.X), outcome.scale, outcome.names, rows=len(probe)
+    )

@@ -177,7 +177,9 @@ class Explainer:
     def shap(
         self, rows: Any = None, background: Any = None, *, scale: str = "auto", orders: int = 400
     ) -> Shapley:
-        """Shapley values of rows, a position in `X` or all of it, against `background` rows, or that many.
+        """Shapley values of rows, a position or slice of `X`, or all of it, against `background` rows.
+
+        `background` may also be how many to draw from `X`.
 
         A converted forest or linear model is explained exactly on its raw score, unless `scale` is
         "prediction". What cannot be exact is estimated from at least `orders` random orders of the columns.
@@ -204,6 +206,8 @@ class Explainer:
 
     def _effect(self, method: str, columns: Any, grid: Any) -> Effect:
         fields = find_fields(self._fields, columns)
+        if isinstance(grid, str):
+            raise FoldwiseError(f"two columns go in one tuple, as in {method}(({columns!r}, {grid!r})).")
         if len(fields) == 1:
             return effects(self._probe, method, self._grids(fields, grid))[fields[0].name]
         if len(pair := fields) > 2:
@@ -224,12 +228,16 @@ class Explainer:
         return {each: given.get(each, POINTS) for each in fields}
 
     def _pairs(self, pairs: Sequence[Sequence[Any]] | None) -> list[list[Field]] | None:
+        if pairs is not None and len(pairs) == 2 and all(isinstance(name, str | Integral) for name in pairs):
+            pairs = [pairs]
         found = None if pairs is None else [find_fields(self._fields, pair) for pair in pairs]
         if any(len(pair) != 2 for pair in found or ()):
             raise FoldwiseError(f"a pair has two columns, which is not so of all of {pairs!r}.")
         return found
 
     def _rows(self, rows: Any) -> Floats:
+        if isinstance(rows, slice):
+            return self._probe.X[rows].copy()
         if not isinstance(rows, Integral):
             return self._setting.encode(rows)
         if not -len(self._probe) <= int(rows) < len(self._probe):

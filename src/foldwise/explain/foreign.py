@@ -37,6 +37,16 @@ def of_anything(model: Any, frame: Frame, X: Floats, y: Any = None) -> Subject:
     return quick if np.abs(quick.predict(some) - expected).max() <= 1e-4 * np.abs(expected).max() else plain
 
 
+def fitted_on(model: Any) -> list[str]:
+    """The names of a model's columns, where it knows them. LightGBM and CatBoost would go by position."""
+    if isinstance(model, Converted):
+        return [] if model.before else model.inputs.names or []
+    for attribute in ("feature_names_in_", "feature_names_", "feature_names", "feature_name"):
+        if (names := getattr(model, attribute, None)) is not None:
+            return list(map(str, names() if callable(names) else names))
+    return []
+
+
 def _is_bare(model: Any) -> bool:
     return hasattr(model, "predict") and not hasattr(model, "steps")
 
@@ -50,7 +60,14 @@ def _plain(model: Any, frame: Frame, some: Floats, y: Any) -> tuple[Subject, Flo
         raise FoldwiseError("this classifier has several targets. Explain a function that gives one of them.")
     function, kind = _method(model, classes)
     trial = some.copy()
-    first = _as_numbers(function(frame.rebuild(trial)), len(some))
+    try:
+        answers = function(frame.rebuild(trial))
+    except Exception as error:
+        if isinstance(error, FoldwiseError) or not hasattr(model, "predict"):
+            raise
+        said = " ".join(str(error).split()).rstrip(".")
+        raise FoldwiseError(f"this {type(model).__name__} cannot predict on the table: {said}.") from error
+    first = _as_numbers(answers, len(some))
     rewrites = not np.array_equal(trial, some, equal_nan=True)
     if not len(classes):
         classes, kind = _classes_of_function(first, y) if not hasattr(model, "fit") else (), "probability"

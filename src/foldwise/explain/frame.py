@@ -1,7 +1,7 @@
 """Someone else's table as a matrix of numbers, and back again in the form that their model was fitted on."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,14 @@ from foldwise.explain.fields import Field, days_since_1970, find_fields
 
 
 class Frame:
-    """Remembers a table's library, headers and types. A level met in later rows joins its field."""
+    """Remembers a table's library, headers and types. A level met in later rows joins its field.
 
-    def __init__(self, table: Any, categorical: Collection[Any] = ()) -> None:
+    If the table has all the columns that the model was `fitted_on`, just those are kept, in that order.
+    """
+
+    def __init__(self, table: Any, categorical: Collection[Any] = (), fitted_on: Sequence[str] = ()) -> None:
         self._library = _library(table)
-        frame = as_pandas(table)
+        frame = as_pandas(table) if self._library == "numpy" else _only(as_pandas(table), fitted_on)
         self._headers, self._dtypes = frame.columns, list(frame.dtypes)
         self._common = np.asarray(frame.iloc[:0]).dtype if self._library == "numpy" else None
         names = unique_names(frame.columns)
@@ -97,6 +100,17 @@ def as_pandas(table: Any) -> pd.DataFrame:
         raise FoldwiseError(f"a table needs rows and columns, but this one has the shape {grid.shape}.")
     frame = pd.DataFrame(np.atleast_2d(grid), copy=False)
     return frame.infer_objects() if grid.dtype == object else frame
+
+
+def _only(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    given = list(map(str, frame.columns))
+    # LightGBM stores names with their spaces turned into underscores.
+    places = {name.replace(" ", "_"): at for at, name in enumerate(given)} | {
+        n: at for at, n in enumerate(given)
+    }
+    if not names or list(names) == given or not places.keys() >= set(names):
+        return frame
+    return frame.iloc[:, [places[name] for name in names]]
 
 
 def _library(table: Any) -> str:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.charts.style import Columns
 from foldwise.explain.anova import PAIRED_COLUMNS, Pair
 from foldwise.explain.fields import Field
 from foldwise.explain.probe import Probe
+from foldwise.explain.subject import finite
 from foldwise.metrics.tabular import Tabular
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Interactions(Tabular):
 
 
 def friedman_h(probe: Probe, pairs: Sequence[Pair] | None) -> Interactions:
-    """Every row takes its turn as a donor to every other, so the work grows with the square of the rows."""
+    """Every distinct value is tried in every row, so the work can grow with the square of the rows."""
     whole = _centred(probe.subjects[0].predict(probe.X))
     floor = _ROUNDING * _size(whole)
 
@@ -70,7 +71,8 @@ def friedman_h(probe: Probe, pairs: Sequence[Pair] | None) -> Interactions:
     found: dict[tuple[str, ...], tuple[float, float]] = {}
     chosen = [each for each in probe.fields if each in leaders[:PAIRED_COLUMNS]]
     for one, other in combinations(chosen, 2) if pairs is None else pairs:
-        (joint,) = probe.means([[one, other]], [len(probe)], probe.X)
+        donors, which = _distinct(probe.X, [one, other])
+        joint = probe.means([[one, other]], [len(donors)], probe.X[donors])[0][which]
         found[one.name, other.name] = strength(_centred(joint), own[one], own[other])
     ranked = sorted(found, key=lambda pair: -found[pair][1])
     return Interactions(
@@ -83,22 +85,33 @@ def friedman_h(probe: Probe, pairs: Sequence[Pair] | None) -> Interactions:
 
 def _dependences(probe: Probe, fields: Sequence[Field]) -> tuple[dict[Field, Floats], dict[Field, Floats]]:
     """At each row, the partial dependence on each column alone, and on all the others."""
-    rows, shape = len(probe), (len(fields), len(probe), probe.outcome.outputs)
-    own, rest = np.zeros(shape), np.empty(shape)
+    donors, which = zip(*(_distinct(probe.X, [each]) for each in fields), strict=True)
+    points = list(map(len, donors))
+    starts, shares = np.cumsum(points) - points, np.concatenate(list(map(np.bincount, which))) / len(probe)
+    cells = np.repeat(probe.X[:1], max(points), axis=0)
+    for each, rows in zip(fields, donors, strict=True):
+        cells[: len(rows), each.slots] = probe.X[rows, each.slots]
+    rest = np.empty((len(fields), len(probe), probe.outcome.outputs))
 
     def margins(some: slice, answer: Floats) -> Floats:
-        answer = answer.reshape(len(fields), rows, -1, shape[2])
-        rest[:, some] = answer.mean(axis=1)
-        return answer.sum(axis=2) / rows
+        rest[:, some] = np.add.reduceat(shares[:, None, None] * answer, starts)
+        return answer.sum(axis=1) / len(probe)
 
-    own += sum(probe.vary([[each] for each in fields], [rows] * len(fields), probe.X, margins))
-    return dict(zip(fields, map(_centred, own), strict=True)), dict(
-        zip(fields, map(_centred, rest), strict=True)
+    own = np.sum(list(probe.vary([[each] for each in fields], points, cells, margins)), axis=0)
+    return (
+        {each: _centred(own[start + at]) for each, start, at in zip(fields, starts, which, strict=True)},
+        dict(zip(fields, map(_centred, rest), strict=True)),
     )
 
 
+def _distinct(X: Floats, fields: Sequence[Field]) -> tuple[Ints, Ints]:
+    """A row for each distinct value of these columns, and which of them each row equals."""
+    cells = np.hstack([X[:, each.slots] for each in fields]).view(np.int64)  # as bits, so that gaps are equal
+    return np.unique(cells, axis=0, return_index=True, return_inverse=True)[1:]
+
+
 def _centred(values: Floats) -> Floats:
-    return values - values.mean(axis=0)
+    return finite(values, "H statistic") - values.mean(axis=0)
 
 
 def _size(values: Floats) -> float:

@@ -10,6 +10,7 @@ from foldwise.arrays import Array, Floats, Ints
 from foldwise.errors import FoldwiseError
 from foldwise.explain.fields import Field
 from foldwise.explain.probe import Probe
+from foldwise.explain.subject import finite
 from foldwise.metrics.estimate import advantage
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
@@ -58,8 +59,10 @@ class Shuffling:
     """Measures groups of columns against one set of unshuffled predictions."""
 
     def __init__(self, exam: Exam, measure: Measure, repeats: int, rng: np.random.Generator) -> None:
-        if repeats < 1 or len(exam.y) < 2:
-            raise FoldwiseError("importance needs at least one repeat, and two rows to shuffle.")
+        if not isinstance(repeats, int | np.integer) or repeats < 1 or len(exam.y) < 2:
+            raise FoldwiseError(
+                "importance needs a whole number of repeats, at least one, and two rows to shuffle."
+            )
         self.exam, self.measure, self.rng, probe = exam, measure, rng, exam.probe
         self._orders = np.array([rng.permutation(len(probe)) for _ in range(repeats)])
         self._twice = 2 * min(repeats, _REPEATS_FOR_INTERVAL)
@@ -80,7 +83,7 @@ class Shuffling:
                 [*batch.values(), *[()] * more], [repeats] * len(batch) + [1] * more, donors
             )
             if more:
-                self._keep(answers.pop().copy())
+                self._keep(finite(answers.pop().copy(), "importance"))
             for name, answer in zip(batch, answers, strict=True):
                 yield self._line(name, answer, orders.get(name, self._orders))
 

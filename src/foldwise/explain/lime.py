@@ -12,7 +12,7 @@ from foldwise.charts.style import Columns
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.explain.fields import Field
 from foldwise.explain.rules import Rule, Rules, r_squared
-from foldwise.explain.subject import Subject
+from foldwise.explain.subject import Subject, finite
 from foldwise.metrics.tabular import Tabular
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def lime(
         raise FoldwiseError(f"LIME needs at least one term, {10 * SEEDS} samples, and a width above zero.")
     rng = np.random.default_rng(seed)
     near = around.draw(row, samples, width, rng)
-    answers, prediction = subject.predict(near), subject.predict(row[None])[0]
+    answers, prediction = finite(subject.predict(near), "LIME here"), subject.predict(row[None])[0]
     # Of several classes, the one explained is the row's likeliest.
     output = int(prediction.argmax())
     answers, outcome = answers[:, output : output + 1], subject.outcome

@@ -38,8 +38,10 @@ class Rules:
         if leaves < 2:
             raise FoldwiseError(f"a tree needs at least 2 leaves, not {leaves}.")
         self._inputs: list[tuple[Field, float]] = [(each, 0.0) for each in fields if each.on_a_scale]
+        self._opposites: dict[Field, float] = {}
         for each in (each for each in fields if each.kind == "category"):
             levels = grid_for(each, X, 2).tolist()
+            self._opposites |= {each: levels[0]} if len(levels) == 2 else {}
             self._inputs += [(each, level) for level in levels[len(levels) == 2 :]]
         if not self._inputs:
             raise FoldwiseError("a tree needs a column of numbers, dates or categories to split on.")
@@ -113,6 +115,8 @@ class Rules:
             tested[left].append(field.spelled(self._inputs[self._model.tree_.feature[node]][1]))
         if tested[False]:
             return f"{field.name} is {tested[False][0]}"
+        if field in self._opposites:
+            return f"{field.name} is {field.spelled(self._opposites[field])}"
         return f"{field.name} is {'none of' if tested[True][1:] else 'not'} {', '.join(tested[True])}"
 
 

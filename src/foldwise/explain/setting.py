@@ -14,7 +14,7 @@ from foldwise.data.reading import open_table
 from foldwise.data.table import match_names, unique_names
 from foldwise.errors import FoldwiseError
 from foldwise.explain.fields import Field, fields_of
-from foldwise.explain.foreign import of_anything
+from foldwise.explain.foreign import fitted_on, of_anything
 from foldwise.explain.frame import Frame, as_pandas
 from foldwise.explain.held_out import NEW, SEEN_BY_ALL, folds_of_rows, routed, steady_measure
 from foldwise.explain.importance import Exam
@@ -134,13 +134,13 @@ class Foreign(Setting):
             names = unique_names(X.columns)
             column = X.columns[names.index(match_names([y], names, "the table")[0])]
             X, y = X.drop(columns=column), X[column]
-        self._model, self._frame = (
-            model,
-            Frame(X, [categorical] if isinstance(categorical, str) else categorical),
-        )
+        categorical = [categorical] if isinstance(categorical, str) else categorical
+        self._model, self._frame = model, Frame(X, categorical, fitted_on(model))
         self.fields, self.X = self._frame.fields, _some(self._frame.X)
         self._y = None if y is None else one_for_each(y, len(self.X), "y")
         self.subject = of_anything(model, self._frame, self.X, self._y)
+        if isinstance(target := getattr(y, "name", None), str):
+            self.subject = replace(self.subject, outcome=replace(self.subject.outcome, target=target))
 
     def encode(self, rows: Any) -> Floats:
         return self._frame.encode(rows)

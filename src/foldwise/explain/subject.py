@@ -99,6 +99,15 @@ class Subject:
         )
 
 
+def finite(answers: Floats, method: str) -> Floats:
+    """A curve can show a gap, but a figure that sums over all the rows cannot."""
+    if not np.isfinite(answers).all():
+        raise FoldwiseError(
+            f"the model gives missing or infinite answers for some rows, so it has no {method}."
+        )
+    return answers
+
+
 def of_model(model: Model, ensemble: Ensemble | None = None) -> Subject:
     """A foldwise model, or with `ensemble`, some of its members under the same calibration."""
     subject = of_blend(ensemble or model.ensemble, model.calibration, model.target, len(model.schema.columns))

@@ -10,6 +10,7 @@ from foldwise.charts.style import Columns
 from foldwise.errors import FoldwiseError
 from foldwise.explain.probe import Probe
 from foldwise.explain.rules import Rule, Rules, r_squared
+from foldwise.explain.subject import finite
 from foldwise.metrics.tabular import Tabular
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def surrogate(probe: Probe, leaves: int, rng: np.random.Generator) -> Surrogate:
     if len(probe) < FEWEST_ROWS:
         raise FoldwiseError(f"a surrogate needs at least {FEWEST_ROWS} rows to learn from, not {len(probe)}.")
     X, outcome = probe.sample(_MOST_ROWS, rng).X, probe.outcome
-    answers = probe.subjects[0].predict(X)
+    answers = finite(probe.subjects[0].predict(X), "surrogate")
     tree = Rules(probe.fields, X, answers, leaves)
     guesses = tree.held_out(rng)
 

@@ -54,9 +54,18 @@ class Request:
                 raise FoldwiseError(f"{name} explains one row. Say which with --row N.")
         if "boundary" in asked and self.pair is None:
             raise FoldwiseError("a boundary lies over two columns. Name them with --pair COL COL.")
+        if "ice" in asked and self.pair and not self.columns and len(asked) == 1:
+            raise FoldwiseError("ICE curves go along one column. For a pair, use pdp or ale.")
         if self.row is not None:
             asked = asked if {"shap", "lime"} & set(asked) else [*asked, "shap"]
-        return asked or (["effects"] if self.columns or self.pair else ["importance", "effects"])
+        # An option of importance or of PIMP asks for that method.
+        if (
+            self.testing.get("permutations") is not None
+            or self.testing.get("null", "empirical") != "empirical"
+        ):
+            asked.append("pimp")
+        asked = asked or (["effects"] if self.columns or self.pair else ["importance", "effects"])
+        return [*asked, "importance"] if self.shuffling else asked
 
 
 @dataclass(frozen=True, eq=False)
