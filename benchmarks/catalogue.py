@@ -2,7 +2,7 @@
 
 python benchmarks/catalogue.py speed
 python benchmarks/catalogue.py effects TABLES
-python benchmarks/catalogue.py noise [--repeats 20]
+python benchmarks/catalogue.py noise [--repeats 60]
 python benchmarks/catalogue.py ranks TABLES --out FOLDER [--most-rows 500] [--jobs N]
 """
 
@@ -192,7 +192,7 @@ def main():
     parser.add_argument("tables", type=Path, nargs="?")
     parser.add_argument("--out", type=Path, default=Path("catalogue"))
     parser.add_argument("--most-rows", type=int, default=500)
-    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--repeats", type=int, default=60)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     if options.part == "speed":

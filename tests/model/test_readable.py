@@ -109,5 +109,11 @@ def test_the_cost_of_being_readable_is_reported(numbers):
     assert model.leaderboard.iloc[0][["candidate", "weight"]].tolist() == ["lightgbm", 0]
 
 
+def test_a_chain_says_which_label_of_an_earlier_target_counts_as_one(numbers):
+    table = numbers().assign(y=lambda t: np.where(t.y > 0, "up", "down"), z=lambda t: t.b > 0.5)
+    text = fw.fit(table, ["y", "z"], chain=True, learners="linear", **QUICK)["z"].describe()
+    assert "times y" in text and text.endswith("y stands for 1 if it is 'up', and for 0 if it is 'down'.")
+
+
 def test_a_forest_has_no_short_form(numbers):
     assert fw.fit(numbers(), "y", learners="extra-trees", **QUICK).describe() is None

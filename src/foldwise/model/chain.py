@@ -85,4 +85,11 @@ class Link(Model):
         return replace(held, decisions=np.where(held.recognised, held.decisions, jointly))
 
     def describe(self) -> str | None:
-        return self.chain.steps[self.place].describe()
+        *earlier, own = self.chain.steps[: self.place + 1]
+        keys = [
+            f"{each.name} stands for 1 if it is {each.classes[1]!r}, and for 0 if it is {each.classes[0]!r}."
+            for each in (step.target for step in earlier)
+            if each.classes and each.name in own.schema.names
+        ]
+        text = own.describe()
+        return text and "\n".join([text, *keys])
