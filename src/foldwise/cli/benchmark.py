@@ -105,9 +105,8 @@ def benchmark(
         verdict.save(folder)
     if not json:
         say()
-        say(
-            f"Saved the {'scores, predictions and verdict' if verdict else 'scores and predictions'} in {folder}."
-        )
+        saved = "scores, predictions and verdict" if verdict else "scores and predictions"
+        say(f"Saved the {saved} in {folder}.")
         say(f"For other tests: foldwise compare {shlex.quote(str(folder))} --help")
     if report is not None:
         from foldwise.report.render import write

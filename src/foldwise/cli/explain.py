@@ -69,9 +69,8 @@ def explain(
 ) -> None:
     """Show what a saved model has learned, or why one row got its prediction."""
     from foldwise.charts.files import save_charts
-    from foldwise.data.findings import counted
     from foldwise.cli.explanations import print_explained
-    from foldwise.data.findings import DataWarning
+    from foldwise.data.findings import DataWarning, counted
     from foldwise.data.reading import Reading
     from foldwise.workflows.explain import Request, explain_file
 
