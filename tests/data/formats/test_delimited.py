@@ -6,7 +6,7 @@ import sys
 from datetime import datetime
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from foldwise.data.formats import body
@@ -247,6 +247,8 @@ CELLS = st.text("ab 1.,;\"'\né", min_size=1, max_size=8).filter(lambda cell: ce
 
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=6), st.sampled_from(",;\t"))
+@example(rows=[("é", ",''\""), ("1", "1")], delimiter=";")
+@example(rows=[("é", "''\"")], delimiter=";")
 def test_what_the_csv_module_writes_comes_back(file_of, rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("n", "a", "b"), *((7, *row) for row in rows)])

@@ -84,7 +84,15 @@ def _delimiter(head: str) -> str:
     # Bars below a header that has none join tags within a cell.
     candidates = DELIMITERS if _BARRED_HEADER.search(head[:2000]) else DELIMITERS.replace("|", "")
     dialect = Detector().detect(sample[: 4 * _DIALECT_SAMPLE], delimiters=list(candidates))
-    return dialect.delimiter if dialect and dialect.delimiter else ","
+    found = dialect.delimiter if dialect and dialect.delimiter else ","
+    # Apostrophes can mislead the detector, which may take them for quotes.
+    return next((mark for mark in found + candidates if _parts_evenly(head, mark)), found)
+
+
+def _parts_evenly(head: str, delimiter: str) -> bool:
+    rows = islice(numbered_rows(io.StringIO(head, newline=""), delimiter), 20)
+    widths = {len(row) for _, row in rows if row}
+    return len(widths) == 1 and widths != {1}
 
 
 def _quirks(head: str, delimiter: str) -> dict[str, Any]:
