@@ -18,7 +18,7 @@ import foldwise as fw
 from foldwise.search.registry import strategy_names
 
 CONTROL = "random"
-NOISE_SEARCHES = ("auto", "random", "bayes-gp", "bohb")
+NOISE_SEARCHES = ("random", "bayes-gp", "bohb")
 
 
 def regret(case, search, seed, trials):

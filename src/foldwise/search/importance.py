@@ -9,7 +9,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.splits.structure import partition
 
 FEWEST_RESULTS, _MOST_RESULTS = 8, 100
-_LENGTH, _NOISE, _ROUNDS, _PARTS = 0.3, 0.1, 4, 5
+_LENGTH, _NOISES, _ROUNDS, _PARTS = 0.3, (0.1, 1.0), 4, 5
 
 
 def importance(points: Floats, options: Ints, losses: Floats) -> Floats:
@@ -23,22 +23,32 @@ def importance(points: Floats, options: Ints, losses: Floats) -> Floats:
         return np.zeros(len(options))
     y = np.sign(losses[:, None] - losses).sum(axis=1)
     y, kernels = y / y.std(), np.array(list(map(_kernel, points.T, options)))
-    explained = 0.0
+    shares, varied = np.zeros(len(options)), kernels.any(axis=(1, 2))
+    if not len(kernels := kernels[varied]):
+        return shares
+    explained, noise = max((_explained(kernels, y, noise), noise) for noise in _NOISES)
+    shares[varied] = _fit(kernels, y, noise)[2] * max(explained, 0.0)
+    return shares
+
+
+def _explained(kernels: Floats, y: Floats, noise: float) -> float:
+    """The cross-validated share of a standardised `y`."""
+    missed = 0.0
     for train, test in partition(np.arange(len(y)) % _PARTS):
-        weights, dual, _ = _fit(kernels[:, train][:, :, train], y[train])
+        weights, dual, _ = _fit(kernels[:, train][:, :, train], y[train], noise)
         guesses = np.prod(1 + weights[:, None, None] * kernels[:, test][:, :, train], axis=0) @ dual
-        explained += np.sum(y[test] ** 2 - (y[test] - guesses) ** 2) / len(y)
-    return _fit(kernels, y)[2] * max(explained, 0.0)
+        missed += np.sum((y[test] - guesses) ** 2) / len(y)
+    return 1 - missed
 
 
-def _fit(kernels: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+def _fit(kernels: Floats, y: Floats, noise: float) -> tuple[Floats, Floats, Floats]:
     """Each axis's weight, the dual coefficients and the shares. Weights follow the shares, round by round."""
     shares = np.full(len(kernels), 1 / len(kernels))
     for _ in range(_ROUNDS):
         weights = 0.99 * np.sqrt(shares)
         factors = 1 + weights[:, None, None] * kernels
         whole = factors.prod(axis=0)
-        dual = np.linalg.solve(whole + _NOISE * np.eye(len(y)), y)
+        dual = np.linalg.solve(whole + noise * np.eye(len(y)), y)
         effects = ((whole - whole / factors) @ dual).var(axis=1)
         shares = effects / (effects.sum() or 1)
     return weights, dual, shares

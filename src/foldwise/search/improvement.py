@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtr
 from threadpoolctl import ThreadpoolController
 
 from foldwise.arrays import Floats
@@ -32,6 +31,8 @@ class Belief:
 
 def expected_improvement(mean: Floats, spread: Floats, best: float, noise: float = 0.0) -> Floats:
     """The mean gain over `best`, discounted where one more look would show mostly noise (Huang, 2006)."""
+    from scipy.special import ndtr
+
     spread = np.maximum(spread, 1e-9)
     z = (best - mean) / spread
     gain = spread * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))

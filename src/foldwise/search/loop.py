@@ -56,7 +56,8 @@ def run_search(
         if not workers.running:
             return
         for done in workers.collect():
-            ledger.append(*outcome(problem, *done.key, done, time.time() - allowed.origin))
+            ended, tried = done.key
+            ledger.append(*outcome(problem, ended, tried, done, time.time() - allowed.origin))
         show()
 
 

@@ -123,7 +123,7 @@ class Strategy(ABC):
 
     def tell(self, number: int, loss: float, seconds: float = 0.0, hopeless: bool = False) -> None:
         """Lower is better. A loss that is not a finite number is a failure."""
-        loss = loss if math.isfinite(loss) else math.inf
+        loss = float(loss) if math.isfinite(loss) else math.inf
         self.results[number] = Result(self.asked[number], self._points[number], loss, seconds, hopeless)
 
     def recall(self, proposal: Proposal) -> Proposal:

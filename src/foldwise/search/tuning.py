@@ -87,16 +87,18 @@ class Tuning(Tabular):
 
     @cached_property
     def importance(self) -> dict[str, float]:
-        """Each setting's share of the variation among the results, largest first. Empty if there are too few.
+        """Each setting's share of the variation among the results, largest first.
 
-        It is of the fidelity that has most results. What the shares leave of 1 is unexplained.
+        It is of the fidelity that has most results, and is empty if those show no pattern. What the shares
+        leave of 1 is unexplained.
         """
         values, fidelities = np.array([(e.value, e.fidelity) for e in self.evaluations]).reshape(-1, 2).T
         levels = [(fidelities == level) & np.isfinite(values) for level in np.unique(fidelities)[::-1]]
-        if (some := max(levels, key=np.count_nonzero, default=np.empty(0))).sum() < FEWEST_RESULTS:
+        if (some := max(levels, key=np.count_nonzero, default=np.empty(0, bool))).sum() < FEWEST_RESULTS:
             return {}
         shares = importance(self.points[some], self.options, values[some])
-        return {self.names[at]: round(float(shares[at]), 4) for at in np.argsort(-shares, kind="stable")}
+        order = np.argsort(-shares, kind="stable") if shares.sum() >= _NOTABLE else ()
+        return {self.names[at]: round(float(shares[at]), 4) for at in order}
 
     def plot(self, what: str = "progress") -> "alt.LayerChart":
         """The "progress" over time, or the settings' "importance"."""
@@ -108,15 +110,11 @@ class Tuning(Tabular):
             return progress_chart(self._progress(), self.measure, "Progress of the search", note)
         if what != "importance":
             raise FoldwiseError(f"plot shows 'progress' or 'importance', not {what!r}.")
-        if not self.importance:
-            raise FoldwiseError(
-                f"it takes {FEWEST_RESULTS} results to say which settings mattered. Search longer."
-            )
-        shares = np.array(list(self.importance.values()))
-        note = f"Together they explain {shares.sum():.0%} of the differences between the results."
-        return contribution_bars(
-            list(self.importance), shares, "Share explained", "Settings that mattered", note
-        )
+        if not (shown := {name: 100 * share for name, share in self.importance.items() if share}):
+            raise FoldwiseError("these results do not show which settings mattered. Search for longer.")
+        note = f"Together they explain {sum(shown.values()):.0f}% of the differences between the results."
+        shares = np.array(list(shown.values()))
+        return contribution_bars(list(shown), shares, "Percent explained", "Settings that mattered", note)
 
     def to_dict(self) -> dict[str, Any]:
         """An option that JSON cannot hold is given by its repr."""

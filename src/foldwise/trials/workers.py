@@ -89,7 +89,8 @@ class _Worker:
         now = time.time()
         if self.future.done():
             try:
-                return Done(self.job.key, now - self.started, *self.future.result(), self)
+                value, error = self.future.result()
+                return Done(self.job.key, now - self.started, value, error, self)
             except BrokenExecutor:
                 error = "its worker crashed or ran out of memory"
             except Exception as failure:

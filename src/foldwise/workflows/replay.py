@@ -117,14 +117,14 @@ class Replay:
             raise FoldwiseError(f"{self.path} used {lost[0]}. Give that in learners= to replay it.")
         jobs = (Job(t, _again, problem, (Candidate(t.name, by_name[t.learner], t.settings), t)) for t in todo)
         for done in workers.run(jobs):
-            before, (trial, models) = done.key, done.value or (None, None)
-            if not (trial and _alike(trial.scores, before.scores)):
+            before, (again, models) = done.key, done.value or (None, None)
+            if again is None or not _alike(again.scores, before.scores):
                 raise FoldwiseError(
                     f"{before.name} could not be trained as in {self.path}: "
                     f"{done.error or 'its held-out scores came out differently'}. "
                     "Replay it on the same kind of machine with the same libraries, or use --warm-start."
                 )
-            ledger.append(replace(before, seconds=trial.seconds, clock=time.time() - started), models)
+            ledger.append(replace(before, seconds=again.seconds, clock=time.time() - started), models)
             show()
 
 

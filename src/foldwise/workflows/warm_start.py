@@ -54,7 +54,8 @@ class WarmStart:
                 f"the best candidates in {self.path} use none of this run's learners. "
                 f"Add one of {', '.join(self.learners)} to --learners, or leave out --warm-start."
             )
-        whole, found = sum(each.seconds for each in leaders) or 1, {}
+        whole = sum(each.seconds for each in leaders) or 1
+        found: dict[str, Candidate] = {}
         for each in leaders:
             dropped = {"shape", *((SELECT, KEEP) if selecting or SELECT not in each.settings else ())}
             changes = {name: value for name, value in each.settings.items() if name not in dropped}

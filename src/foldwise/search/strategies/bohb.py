@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from foldwise.arrays import Floats, Ints
 from foldwise.search.strategies.hyperband import Hyperband
@@ -58,6 +57,8 @@ class _Density:
         )
 
     def draw(self, rng: np.random.Generator) -> Floats:
+        from scipy.special import ndtr, ndtri
+
         centres = self._points[rng.integers(len(self._points), size=CANDIDATES)]
         wide = WIDENING * self._widths
         numbers = centres + wide * ndtri(rng.uniform(ndtr(-centres / wide), ndtr((1 - centres) / wide)))

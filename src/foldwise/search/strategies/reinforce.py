@@ -42,8 +42,8 @@ class Reinforce(Strategy):
 
     def _learn(self, result: Result) -> None:
         """One step along the reward times the gradient of the log chance, the natural one for numbers."""
-        recent = np.array([*self._losses.values()][-_MEMORY:])
-        reward = (np.sum(recent > result.loss) - np.sum(recent < result.loss)) / (len(recent) + 1)
+        recent = [*self._losses.values()][-_MEMORY:]
+        reward = sum((loss > result.loss) - (loss < result.loss) for loss in recent) / (len(recent) + 1)
         self._losses[result.proposal.number] = result.loss
         steps = np.nan_to_num(result.point - self._means)
         surprise = np.where(np.isnan(result.point), 0, np.minimum((steps / self._spreads) ** 2, 4) - 1)
