@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.charts.lines import guide
 from foldwise.charts.style import PALETTE, chart_of, finish
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 
-def histogram(edges: Floats, counts: Floats, axis: str, title: str, note: str = "") -> "alt.LayerChart":
+def histogram(edges: Floats, counts: Ints, axis: str, title: str, note: str = "") -> "alt.LayerChart":
     """With a dashed line at zero."""
     import altair as alt
 
@@ -23,14 +23,14 @@ def histogram(edges: Floats, counts: Floats, axis: str, title: str, note: str = 
         x=alt.X("x:Q", title=axis),
         x2="x2:Q",
         y=alt.Y("y:Q", title="Rows"),
-        y2=alt.datum(0),
+        y2=alt.Y2Datum(0),
         tooltip=[alt.Tooltip("y:Q", title="Rows")],
     )
     return finish([bars, guide((np.zeros(2), np.array([0, 1.05 * counts.max()])))], title, note)
 
 
 def density_chart(
-    edges: Floats, counts: Floats, axes: tuple[str, str], title: str, note: str = ""
+    edges: Floats, counts: Ints, axes: tuple[str, str], title: str, note: str = ""
 ) -> "alt.LayerChart":
     """Squares that are darker where they hold more rows, under the diagonal. Both axes share the `edges`."""
     import altair as alt

@@ -27,7 +27,7 @@ def contribution_bars(
     bars = bars.encode(
         x=alt.X("value:Q", title=axis),
         y=alt.Y("name:N", title=None).scale(domain=shown).axis(labelLimit=520),
-        color=alt.when("datum.value < 0").then(alt.value(PALETTE[1])).otherwise(alt.value(PALETTE[0])),
+        color=alt.ColorValue(PALETTE[0], condition={"test": "datum.value < 0", "value": PALETTE[1]}),
         tooltip=["name:N", alt.Tooltip("value:Q", format=".4~g")],
     )
     return finish([bars], title, note, height=24 * max(len(order), 1))

@@ -49,7 +49,7 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
     (axis,), (points, outputs) = curves.axes, curves.mean.shape
     (x, across), levels = _along(axis), axis.kind == "category"
     up = alt.Y("y:Q", title=scale).scale(zero=False, padding=2 * _STRIP)
-    colours = series(list(curves.outputs)) if outputs > 1 else {"color": alt.value(PALETTE[0])}
+    colours = series(list(curves.outputs)) if outputs > 1 else {"color": alt.ColorValue(PALETTE[0])}
     names = np.tile(np.array(curves.outputs, object), points)
     layers = []
     if curves.rows is not None:
@@ -57,7 +57,7 @@ def curve_chart(curves: Curves, scale: str, title: str, note: str = "") -> "alt.
         line = np.repeat(np.arange(len(rows)), points * outputs)
         each = {"x": np.tile(np.repeat(x, outputs), len(rows)), "name": np.tile(names, len(rows))}
         thin = chart_of(each | {"y": rows.ravel(), "line": line}).mark_line(strokeWidth=0.7, opacity=0.3)
-        layers.append(thin.encode(x=across, y=up, detail="line:N", **colours))
+        layers.append(thin.encode(x=across, y=up, detail=alt.Detail("line:N"), **colours))
     marks = {"x": np.repeat(x, outputs), "y": curves.mean.ravel(), "name": names}
     means = chart_of(marks | {"outside": np.repeat(curves.outside, outputs)}).encode(x=across, y=up)
     if not levels:
@@ -151,6 +151,6 @@ def _strip(x: Array, density: Floats) -> "alt.Chart":
         color="#333333"
     )
     strip = strip.encode(
-        y=alt.value(HEIGHT - _STRIP), y2=alt.value(HEIGHT), opacity=alt.Opacity("shade:Q", scale=None)
+        y=alt.YValue(HEIGHT - _STRIP), y2=alt.Y2Value(HEIGHT), opacity=alt.Opacity("shade:Q", scale=None)
     )
-    return strip.encode(x2="x2:Q") if "x2" in ends else strip
+    return strip.encode(x2=alt.X2("x2:Q")) if "x2" in ends else strip

@@ -36,7 +36,9 @@ def heatmap(
     shade = alt.Fill("share:Q", title="Share of row").scale(domain=[0, 1], range=["#F4F8FB", PALETTE[0]])
     layers = [cells.mark_rect(stroke="white").encode(fill=shade.legend(format="%"))]
     if labelled:
-        ink = alt.when("datum.share > 0.7").then(alt.value("white")).otherwise(alt.value("black"))
-        layers.append(cells.mark_text().encode(text="count:N", color=ink))
+        ink = alt.ExprRef("datum.share > 0.7 ? 'white' : 'black'")
+        layers.append(
+            cells.mark_text(color=ink, fontSize=13 if len(names) < 8 else 11).encode(text="count:N")
+        )
     side = int(np.clip(34 * len(names), 220, 700))
     return finish(layers, title, note, side, side)

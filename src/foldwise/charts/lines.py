@@ -28,8 +28,10 @@ def thin(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
 
 def guide(line: Line) -> "alt.Chart":
     """A dashed grey line to read the others against."""
+    import altair as alt
+
     chart = chart_of({"x": line[0], "y": line[1]})
-    return chart.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(x="x:Q", y="y:Q")
+    return chart.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(alt.X("x:Q"), alt.Y("y:Q"))
 
 
 def line_chart(
@@ -56,7 +58,9 @@ def line_chart(
     drawn = chart_of({"name": names, "x": x, "y": y, "order": np.arange(len(x))})
     drawn = drawn.mark_line(interpolate="step-before" if steps else "linear", strokeJoin="round")
     layers = [] if reference is None else [guide(reference)]
-    layers.append(drawn.encode(x=across, y=up, order="order:Q", tooltip=["name:N"], **encodings))
+    layers.append(
+        drawn.encode(x=across, y=up, order=alt.Order("order:Q"), tooltip=[alt.Tooltip("name:N")], **encodings)
+    )
     if marks:
         x, y = np.array(list(marks.values())).T
         dots = chart_of({"name": list(marks), "x": x, "y": y}).mark_circle(size=90, opacity=1, stroke="white")

@@ -39,7 +39,8 @@ def chart_of(columns: Columns) -> "alt.Chart":
     """A chart that carries its own data."""
     import altair as alt
 
-    return alt.Chart({"values": records(columns)})
+    # Altair copies a list of rows at every step, and leaves a tuple alone.
+    return alt.Chart({"values": tuple(records(columns))})
 
 
 def series(names: Sequence[str]) -> dict[str, Any]:

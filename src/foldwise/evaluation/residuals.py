@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.charts.bins import density_chart, histogram
 from foldwise.charts.style import Columns
 from foldwise.metrics.predictions import Predictions
@@ -22,7 +22,7 @@ class Scatter(Tabular):
     """`counts[i, j]` rows were predicted in bin i of `edges` and observed in bin j. The end bins are open."""
 
     edges: Floats
-    counts: Floats
+    counts: Ints
 
     @classmethod
     def of(cls, held: Predictions) -> "Scatter":
@@ -50,7 +50,7 @@ class Residuals(Tabular):
     """How many rows have an outcome less its prediction in each bin of `edges`. The end bins are open."""
 
     edges: Floats
-    counts: Floats
+    counts: Ints
 
     @classmethod
     def of(cls, held: Predictions) -> "Residuals":
@@ -78,5 +78,5 @@ def _edges(values: Floats, rows: int) -> Floats:
     return np.arange(np.floor(low / step), np.floor(high / step) + 2) * step
 
 
-def _places(values: Floats, edges: Floats) -> Floats:
+def _places(values: Floats, edges: Floats) -> Ints:
     return np.searchsorted(edges[1:-1], values, side="right")

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from foldwise.data.findings import Finding, counted
 from foldwise.data.target import Target
 from foldwise.metrics.estimate import Estimate
@@ -32,14 +30,14 @@ def banners(
 
     def told(*codes: str) -> str:
         found = [each for each in findings if each.code in codes]
-        remedy = [discretion.text(found[0].remedy, found[0].columns)] if len(found) == 1 else []
-        more = [f"There are {len(found) - 3:,} more like this below."] * (len(found) > 3)
-        return " ".join([*map(discretion.message, found[:3]), *more, *remedy])
+        remedy = [discretion.text(each.remedy, each.columns) for each in found[:1]]
+        messages = list(map(discretion.message, found[:3]))
+        more = [f"There are {len(found) - 3:,} more like this."] * (len(found) > 3)
+        return " ".join([*messages[:1], *remedy, *messages[1:], *more])
 
     stops: list[Block] = []
     if leak := told("leak"):
-        meaning = "Unless it is truly known beforehand, the scores on this page are too good."
-        stops.append(Banner("stop", "Not yet: a column may give the answer away", f"{leak} {meaning}"))
+        stops.append(Banner("stop", "Not yet: a column may give the answer away", leak))
     if useless := told("no_skill", "undefined_metric"):
         headline = f"Only in part: {skilled}" if skilled else "No: it is not shown to beat guessing"
         stops.append(Banner("stop", headline, useless))
@@ -52,12 +50,20 @@ def banners(
 def answer(model: Model, discretion: Discretion) -> list[Block]:
     review, summary = model.review, model.summary
     scores, baselines = (review.scores, review.baselines) if review else ({}, {})
-    said = [_purpose(model), *performance(model.target, scores, baselines, model.constant, "On new rows")]
+    said = [
+        _purpose(model),
+        *performance(model.target, scores, baselines, discretion.commonest(model.constant), "On new rows"),
+    ]
     if review and review.reach:
         said[-1] += (
             f" It can also give a range, typically {amount(review.reach, 2)} wide, that is "
             "meant to hold the true "
             "value nine times in ten."
+        )
+    if model.costs and model.metric == "cost":
+        said.append(
+            f"At {model.costs.fn:g} for a miss and {model.costs.fp:g} for a false alarm, its mistakes cost "
+            f"about {with_span(model.estimate)} a row. Guessing would cost {score(model.baseline)}."
         )
     tiles = [tile(found, baselines[name]) for name, found in scores.items() if name != model.metric]
     tiles = [each for each in tiles if each.value != "n/a"][:3]
@@ -77,9 +83,8 @@ def answer(model: Model, discretion: Discretion) -> list[Block]:
 
 
 def performance(
-    target: Target, scores: dict[str, Estimate], baselines: dict[str, float], shares: np.ndarray, where: str
+    target: Target, scores: dict[str, Estimate], baselines: dict[str, float], commonest: str, where: str
 ) -> Iterator[str]:
-    """`shares` are those of the classes."""
     if "mae" in scores:
         yield (
             f"{where}, it is off by about {with_span(scores['mae'])} on average. Always guessing the typical "
@@ -88,7 +93,6 @@ def performance(
     if "accuracy" not in scores:
         return
     right, guess = scores["accuracy"], baselines["accuracy"]
-    commonest = quoted(target.classes[int(shares.argmax())]) if shares.max() >= 0.2 else "the commonest class"
     said = (
         f"{where}, it is right about {score(right)} of the time ({span(right)}). "
         f"Always answering {commonest} would be right {percent(guess)} of the time."
@@ -102,8 +106,8 @@ def performance(
             said += f" At its present threshold it finds none of the {label} rows."
         if right.low <= guess and "auc" in scores and scores["auc"].low > 0.5:
             said += (
-                f" Its worth lies in ranking: given a {label} row and another, it gives the first the higher "
-                f"probability {score(scores['auc'])} of the time."
+                f" Given a {label} row and another, it gives the first the higher probability "
+                f"{with_span(scores['auc'])} of the time."
             )
     yield said
 

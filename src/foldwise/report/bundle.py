@@ -42,7 +42,7 @@ def _bundle() -> str:
             return script
     import vl_convert
 
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
     if path:
         with suppress(OSError, FoldwiseError):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from foldwise.evaluation.comparison.exports import Grid, grid_of
 from foldwise.evaluation.comparison.verdict import Verdict
 from foldwise.report.parts import Banner, Block, Figure, Listing, Page, Section, Text
-from foldwise.report.words import amount
+from foldwise.report.words import amount, quoted
 
 QUESTION = "Which learner is better?"
 _MOST_PAIRS, _MOST_DRAWN, _MOST_ROWS = 300, 20, 500
@@ -52,11 +52,12 @@ def sections(verdict: Verdict) -> list[Section]:
 
 def conclusion(verdict: Verdict) -> list[Block]:
     count, pairs = sum(pair.different for pair in verdict.comparisons), len(verdict.comparisons)
-    headline = (
-        f"{count:,} of {pairs:,} pairs differ by more than luck"
-        if pairs > 1
-        else "They differ by more than luck"
-    )
+    headline = f"No one winner: {count:,} of {pairs:,} pairs differ by more than luck"
+    leader, rivals = verdict.columns()["learner"][0], len(verdict.scores.learners) - 1
+    if sum(pair.different and pair.first == leader for pair in verdict.comparisons) == rivals:
+        headline = (
+            f"{quoted(leader)} beats {'the other' if rivals == 1 else 'all the others'} by more than luck"
+        )
     banner = Banner("good", headline) if count else Banner("care", "No difference could be shown")
     return [
         replace(banner, text=verdict.sentence),
@@ -74,6 +75,6 @@ def listing(title: str, grid: Grid, note: str = "") -> Listing:
 def _chart(verdict: Verdict) -> Figure:
     if len(verdict.ranks) > 1:
         reading = "Better learners lie further left, and those under one blue bar could not be told apart."
-        return Figure(verdict.plot(), reading, wide=True, least=520)
+        return Figure(verdict.plot(), reading, wide=True, least=min(45 * len(verdict.scores.learners), 700))
     reading = "A bar that stays clear of the grey tick means that the first of the pair did better."
     return Figure(replace(verdict, comparisons=verdict.comparisons[:_MOST_DRAWN]).plot(), reading, wide=True)

@@ -1,6 +1,6 @@
 """What a page is made of. Every string is text, never markup. `templates/blocks.html` draws each part."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -132,7 +132,7 @@ class Picker:
     """Shows one of its `choices` at a time. Pickers with the same label and `linked` move together."""
 
     label: str
-    choices: dict[str, Sequence["Block"]]
+    choices: Mapping[str, Sequence["Block"]]
     linked: bool = False
     wide: bool = True
 

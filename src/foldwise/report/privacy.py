@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from foldwise.arrays import Floats
 from foldwise.data.findings import Finding, counted, listed
 from foldwise.metrics.confusion import Confusion
 from foldwise.metrics.subgroups import Levels, Subgroups
@@ -19,7 +20,7 @@ RARE_VALUES, RARE_CLASSES, WITHHELD = "(rare values)", "(rare classes)", "(value
 # Words that messages put in quotes, and that come from no table.
 _OWN_WORDS = ("day-first", "month-first", "point", "comma", "no")
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_FOLDERS = re.compile(r"(?<![\w<./])(?:~|[A-Za-z]:)?[/\\]+(?:[\w.@+-]+(?: [\w.@+-]+)*[/\\]+)+")
+_FOLDERS = re.compile(r"(?<![\w<./])(?:~|[A-Za-z]:)?[/\\]+(?:(?:[\w@+-]+ )*[\w.@+-]+[/\\]+)+")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Discretion:
     subjects: Collection[str] = ()
 
     @classmethod
-    def of(cls, names: Iterable[str | None], classes: Sequence[object], rows: Sequence[int]) -> "Discretion":
+    def of(
+        cls, names: Iterable[str | None], classes: Sequence[object], rows: Sequence[float]
+    ) -> "Discretion":
         """A yes-or-no question cannot be put without its two answers, so those are never hidden."""
         rare = {at for at, count in enumerate(rows) if count < FEWEST_ROWS and len(classes) > 2}
         return cls({name for name in names if name}, classes, rare)
@@ -43,6 +46,12 @@ class Discretion:
     @property
     def hidden(self) -> set[str]:
         return {str(self.classes[at]) for at in self.rare}
+
+    def commonest(self, shares: Floats) -> str:
+        """The class with the largest share, by name if that says anything and may be said."""
+        at = int(shares.argmax())
+        named = self.classes and at not in self.rare and shares[at] >= 0.2
+        return quoted(self.classes[at]) if named else "the commonest class"
 
     def text(self, message: str, names: Iterable[str] = ()) -> str:
         """Messages put cells and names in quotes. Whatever is not a known name is withheld."""

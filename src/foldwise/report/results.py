@@ -25,7 +25,7 @@ from foldwise.report.words import amount, quoted, several
 
 _MOST_ROWS = 200
 _NO_VALUES = "The row's own values are not shown."
-_READINGS = {
+_READINGS: dict[type, str] = {
     Anova: "A longer bar is a column, or a pair, behind more of the variation in the predictions.",
     Pimp: "A column matters beyond luck when its adjusted p-value is small.",
 }

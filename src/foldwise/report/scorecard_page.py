@@ -43,7 +43,18 @@ def joint_answer(card: JointCard) -> list[Block]:
     ]
     note = f"Only the first {MOST_TARGETS} are drawn. --target NAME gives a page of any one."
     header = ["Target", "Measure", "Score", "95% interval", "Guessing"]
+    found = [(name, each) for name, own in card.targets.items() for each in own.findings]
+    weak = [
+        replace(each, message=f"For {name!r}: {each.message}")
+        for name, each in found
+        if each.code == "no_skill"
+    ]
+    others = {each.message: each for _, each in found if each.code != "no_skill"}
+    skilled = len(rows) - len(weak)
+    partly = f"it beats guessing on {skilled} of {len(rows)} targets" * bool(skilled)
+    names = Discretion({name for each in card.targets.values() for name in _discretion(each).names})
     return [
+        *answer.banners([*weak, *others.values()], names, skilled=partly),
         Tiles([tile(found, card.baselines[name].value) for name, found in card.scores.items()]),
         Listing("Each target", header, rows, [2, 3, 4], note * (len(rows) > MOST_TARGETS)),
         answer.KEY,
@@ -51,7 +62,7 @@ def joint_answer(card: JointCard) -> list[Block]:
 
 
 def card_answer(card: Scorecard) -> list[Block]:
-    held, target = card.evidence.predictions, card.evidence.target
+    held, target, discretion = card.evidence.predictions, card.evidence.target, _discretion(card)
     baselines = {name: each.value for name, each in card.baselines.items()}
     shares = np.bincount(held.y, held.shares) if held.n_classes else held.shares
     if "accuracy" in baselines:
@@ -67,8 +78,13 @@ def card_answer(card: Scorecard) -> list[Block]:
         card.rival and card.rival.verdict == "worse"
     )
     return [
-        *answer.banners(card.findings, _discretion(card), worse),
-        *(Text(said, "lead") for said in answer.performance(target, card.measures, baselines, shares, where)),
+        *answer.banners(card.findings, discretion, worse),
+        *(
+            Text(said, "lead")
+            for said in answer.performance(
+                target, card.measures, baselines, discretion.commonest(shares), where
+            )
+        ),
         Tiles([*tiles, tile(card.estimate, card.baseline.value, "The verdict goes by this.")]),
         *map(Text, answer.against_rule(card.rival)),
         answer.KEY,

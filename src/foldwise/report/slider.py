@@ -26,20 +26,24 @@ def threshold_slider(evidence: Evidence) -> Slider:
         Outcome("False alarms", f"not {yes}, but it said so", alarms, costs.fp if costs else 1),
         Outcome("Rightly passed", f"not {yes}, and it agreed", cleared),
     ]
+    # They are laid out as in the confusion matrix beside them.
+    step = -1 if held.positive else 1
+    tp, fn, fp, tn = range(4)[::step]
     ratios = {
-        "recall": Ratio("Cases found", [0], [0, 1]),
-        "precision": Ratio("Alarms that are right", [0], [0, 2]),
-        "accuracy": Ratio("Right answers", [0, 3], [0, 1, 2, 3]),
-        "false_positive_rate": Ratio("", [2], [2, 3]),
+        "recall": Ratio("Cases found", [tp], [tp, fn]),
+        "precision": Ratio("Alarms that are right", [tp], [tp, fp]),
+        "accuracy": Ratio("Right answers", [tp, tn], [tp, fn, fp, tn]),
+        "false_positive_rate": Ratio("", [fp], [fp, tn]),
     }
     start = int(np.searchsorted(thresholds, own))
-    note = f"{_counting(evidence)} {_HINDSIGHT} To build your prices into the model, fit with --costs."
+    note = f"{_counting(evidence)} {_HINDSIGHT}"
+    note += "" if costs else " To build your prices into the model, fit with --costs."
     if not np.array_equal(chances > own, held.decided == held.positive):
         note += (
             " The confusion matrix differs a little, as its threshold was set without the rows being scored."
         )
     label = f"Say {yes} when its probability is above"
-    return Slider("Try another threshold", label, thresholds.tolist(), start, outcomes, ratios, note)
+    return Slider("Try another threshold", label, thresholds.tolist(), start, outcomes[::step], ratios, note)
 
 
 def confidence_slider(evidence: Evidence) -> Slider:

@@ -31,12 +31,13 @@ def tried(model: Model, discretion: Discretion) -> Iterator[Block]:
         sum(bool(each.near_best) for each in board),
     )
     said = f"It tried {counted(count, 'candidate')} of {counted(len(kinds), 'kind')}"
-    said += f", and combines {len(blend)} in the model." if len(blend) > 1 else ", and kept one."
+    kept = sum(each.learner != "baseline" for each in blend)
+    said += f", and combines {kept} in the model." if kept > 1 else f", and kept {'one' if kept else 'none'}."
     if ties > 1:
-        said += f" {ties - 1:,} could not be told apart from the best."
+        said += f" {counted(ties - 1, 'other')} tied with the best."
     yield Text(said + (f" {len(failed):,} failed." if failed else " None failed."), "lead")
     yield _progress(model, name)
-    about = {name: learner.about for name, learner in catalogue().items()}
+    about = {name: learner.about for name, learner in catalogue().items()} | {"baseline": "Guessing"}
     shares = [
         (each.candidate, about.get(each.learner) or each.learner, percent(each.weight)) for each in blend
     ]

@@ -79,7 +79,7 @@ def percent(share: float | None) -> str:
     gap = min(abs(share), abs(1 - share))
     if 0 < gap < 5e-5:
         return "over 99.99%" if share > 0.5 else "about 0%"
-    return f"{share:.{0 if gap >= 0.095 or not gap else 1 if gap >= 0.001 else 2}%}"
+    return f"{share:.{0 if gap >= 0.05 or not gap else 1 if gap >= 0.001 else 2}%}"
 
 
 def spelling(metric: str) -> Callable[[float], str]:

@@ -11,7 +11,7 @@ from foldwise.model.model import Model
 from foldwise.report.bundle import get_ready
 
 # For one target's page, and for each further target that a page has room for.
-_SECONDS, _TARGET_SECONDS, _MOST_SECONDS = 0.5, 0.2, 1.5
+_SECONDS, _TARGET_SECONDS, _MOST_SECONDS = 0.4, 0.15, 1.2
 _MOST_SHARE = 0.25
 
 

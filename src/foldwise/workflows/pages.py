@@ -1,5 +1,6 @@
 """The pages of the results that are put together in this package."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from foldwise.data.findings import counted
@@ -9,10 +10,10 @@ from foldwise.evaluation.comparison.pairs import Question
 from foldwise.model.model import Model
 from foldwise.report import comparison, learned, soundness
 from foldwise.report.fit_page import discretion_for
-from foldwise.report.parts import Block, Facts, Listing, Missing, Page, Section, Text
+from foldwise.report.parts import Banner, Block, Facts, Listing, Missing, Page, Section, Text
 from foldwise.report.privacy import Discretion
 from foldwise.report.results import shown
-from foldwise.report.words import glossed
+from foldwise.report.words import glossed, quoted, several
 
 if TYPE_CHECKING:
     from foldwise.workflows.assessment import Assessment
@@ -74,6 +75,11 @@ def benchmark_page(result: "Benchmark", question: Question) -> Page:
         scores = comparison.listing("Scores", score_grid(result.means))
         why = discretion.text(str(error)[0].upper() + str(error)[1:])
         sections = [Section("Verdict", comparison.QUESTION, [Missing("No verdict", why), scores])]
+    if leaking := [quoted(t.name) for t in result.tables if any(each.code == "leak" for each in t.findings)]:
+        doubt = Banner(
+            "stop", "A column may give the answer away", f"The scores on {several(leaking)} may be too good."
+        )
+        sections[0] = replace(sections[0], blocks=[doubt, *sections[0].blocks])
     data: list[Block] = []
     for table in (table for table in result.tables if table.findings):
         known = [*names, table.target.name, *(name for each in table.findings for name in each.columns)]
@@ -115,8 +121,7 @@ def explained_page(explained: "Explained", model: Model) -> Page:
         else:
             word = method.upper() if method in ("anova", "pimp", "shap", "lime") else method.capitalize()
             sections.append(Section(word, _EXPLAINED.get(method, word), list(shown(result, discretion))))
-    first = sections[0]
-    sections[0] = Section(first.name, first.question, [learned.NOT_CAUSES, *first.blocks])
+    sections[0] = replace(sections[0], blocks=[learned.NOT_CAUSES, *sections[0].blocks])
     if explained.findings:
         sections.append(
             Section("Data", soundness.QUESTION, soundness.notices(explained.findings, discretion))

@@ -89,7 +89,8 @@ def _intervals(
     model: Model, task: Task, problem: Problem, held: Predictions, rows: Ints, rng: np.random.Generator
 ) -> tuple[Coverage | None, float | None]:
     """The model's own intervals were set on all these rows. So set them again on half, to check the rest."""
-    sizes, reach = np.ones(len(rows)), None
+    sizes: Floats = np.ones(len(rows))
+    reach = None
     if model.error_size:
         X = task.schema.select(task.X[rows], model.schema.names)
         sizes = model.error_size.predict(X, held.values)

@@ -1,7 +1,9 @@
 // Fits each chart to its box and draws it, and works the sliders and the pickers.
 (() => {
   "use strict";
-  const charts = JSON.parse(document.getElementById("charts").textContent);
+  // Vega keys plain objects by label, so a label such as "constructor" gets an invisible last letter.
+  const harmless = (_, value) => (typeof value === "string" && value in {} ? `${value}\u200b` : value);
+  const charts = JSON.parse(document.getElementById("charts").textContent, harmless);
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const LETTER = 6.4; // pixels, at the size of a label
   const SOFT = "#525e6b";
@@ -175,7 +177,7 @@
   function percent(share) {
     if (Number.isNaN(share)) return "n/a";
     const gap = Math.min(share, 1 - share);
-    return `${(100 * share).toFixed(!gap || gap >= 0.095 ? 0 : Math.ceil(-Math.log10(100 * gap)) + 1)}%`;
+    return `${(100 * share).toFixed(!gap || gap >= 0.05 ? 0 : Math.max(1, Math.ceil(-Math.log10(100 * gap))))}%`;
   }
 
   for (const panel of all(".slider")) {
