@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, log_softmax
 
 from foldwise.learners.learner import Lesson
-from foldwise.learners.mlp import MLP, _Net, orthogonalised
+from foldwise.learners.mlp import MLP, Net, orthogonalised
 from foldwise.metrics.inner import InnerLoss
 
 
@@ -11,7 +11,7 @@ def test_the_gradient_equals_finite_differences_and_the_form_equals_the_net():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(12, 4)).astype(np.float32), np.arange(12) % 3
     lesson = Lesson(X, y, np.ones(12), 3, InnerLoss("log"), [], X, 0, np.inf, {}, None, None, None)
-    net = _Net(lesson, MLP.defaults | {"width": 5, "dropout": 0.0}, rng)
+    net = Net(lesson, MLP.defaults | {"width": 5, "dropout": 0.0}, rng)
     net.flat[:] = net.average[:] = rng.normal(size=len(net.flat)) / 2
 
     def scores():

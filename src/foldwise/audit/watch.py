@@ -41,7 +41,7 @@ class Watch:
         return X
 
     def findings(self) -> list[Finding]:
-        noted = [_with_later(first, later) for first, later in self._noted.values()]
+        noted = [with_later(first, later) for first, later in self._noted.values()]
         return [*noted, *self._profile.drift(self._sample)]
 
     def _note(self, finding: Finding) -> None:
@@ -50,7 +50,7 @@ class Watch:
         self._noted[kind] = first, later + (0 if first is finding else finding.evidence.get("count", 0))
 
 
-def _with_later(first: Finding, later: int) -> Finding:
+def with_later(first: Finding, later: int) -> Finding:
     if not later:
         return first
     return replace(

@@ -80,6 +80,14 @@ def learn_levels(cells: pa.Array, exact: bool = False) -> tuple[tuple[str, ...],
     return levels, match, Lookup(levels, match).of_text(text)[rows]
 
 
+def new_levels(cells: pa.Array, match: str) -> tuple[str, ...]:
+    """The levels of cells that match no known one, in order of arrival. The first spelling names each."""
+    text = as_text(cells.unique())
+    text = text if match == "exact" else trimmed(text)
+    firsts = np.unique(keys(text, match).to_pylist(), return_index=True)[1]
+    return tuple(text.take(np.sort(firsts)).to_pylist())
+
+
 def _are_filled(text: pa.Array) -> Bools:
     """Hashing a million keys is slow, so only those that start as a missing value does are looked up."""
     filled, offsets = flags(text.is_valid()), offsets_of(text)

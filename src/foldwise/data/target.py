@@ -166,7 +166,7 @@ def _with_classes(found: Inferred, cells: pa.Array, table: Table, reason: str) -
         native = cells.take(examples[:-1]).to_numpy(zero_copy_only=False)
         labels, dtype = native.tolist(), native.dtype.name
     elif is_text(cells) and table.lines is not None:
-        labels = _typed(column.levels)
+        labels = typed_labels(column.levels)
     order = sorted(range(len(labels)), key=labels.__getitem__)
     rank = np.append(np.argsort(order), np.nan)
     column = replace(column, levels=tuple(column.levels[at] for at in order))
@@ -175,7 +175,7 @@ def _with_classes(found: Inferred, cells: pa.Array, table: Table, reason: str) -
     return Target(column.name, "classification", classes, None, reason, column, dtype), y
 
 
-def _typed(levels: tuple[str, ...]) -> list[Any]:
+def typed_labels(levels: tuple[str, ...]) -> list[Any]:
     """A file's labels are numbers if writing the numbers out gives the same labels back."""
     with suppress(ValueError):
         if all(str(int(level)) == level and len(level) < 19 for level in levels):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from foldwise.learners.learner import Lesson
+from foldwise.learners.learner import HURRIED, Lesson
 
 _MOST_ITERATIONS = 5000
 _MOST_LEAVES = 600_000
@@ -41,6 +41,7 @@ def boost(
             each = (now - timed) / done + seconds_to_convert
             affordable = int(np.clip((lesson.seconds - (now - started)) / each, 1, most))
             set_rate(pace.setdefault("rate", paced_rate(rate, affordable)))
+            pace.setdefault(HURRIED, pace["rate"] > 1.2 * rate)
             pace.setdefault("stride", int(np.clip(affordable // 20, 1, 100)))
         yield done
         due = done + min(max(8, done // 8), pace["stride"])

@@ -20,6 +20,8 @@ from foldwise.splits.structure import Structure
 
 Settings = dict[str, Any]
 CLASSES, NUMBERS = ("classification",), ("regression",)
+#: The entry of a `pace` that says whether the clock made a learner take a rougher course.
+HURRIED = "hurried"
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.forms.network import Network, logistic
 from foldwise.kernels import filled, given, kernel
 from foldwise.learners.baseline import constant_scores
-from foldwise.learners.learner import Checkpoint, Learner, Lesson, Settings
+from foldwise.learners.learner import HURRIED, Checkpoint, Learner, Lesson, Settings
 from foldwise.prepare.encoding import Encoding
 from foldwise.spaces.dimensions import Choice, Integer, Real
 
@@ -29,7 +29,7 @@ _AVERAGE_EVERY, _AVERAGE_SHARE = 4, 0.06
 _QUINTIC = np.float32([3.4445, -4.775, 2.0315])
 
 
-class _Net:
+class Net:
     """Parameters and their gradients are views into flat vectors, so that one kernel updates them all."""
 
     def __init__(self, lesson: Lesson, settings: Settings, rng: np.random.Generator) -> None:
@@ -137,7 +137,7 @@ def loss_slope(scores: Floats, y: Ints | Floats, lesson: Lesson) -> Floats:
 
 def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     started, rng, rows = time.perf_counter(), np.random.default_rng(lesson.seed), len(lesson.X)
-    net, X = _Net(lesson, settings, rng), lesson.X.astype(np.float32, copy=False)
+    net, X = Net(lesson, settings, rng), lesson.X.astype(np.float32, copy=False)
     y = lesson.y if lesson.classes > 2 else lesson.y.astype(np.float32)
     batch = min(
         rows, lesson.pace.setdefault("batch", int(np.clip(2 ** round(math.log2(rows / 24)), 32, 256)))
@@ -159,6 +159,7 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
             # Predicting a row costs about a third of learning from it.
             checking = _CHECKPOINTS * len(lesson.X_check) / batch / 3
             affordable = 0.9 * (lesson.seconds - (now - started)) / ((now - timed) / step) - checking
+            lesson.pace.setdefault(HURRIED, affordable < 0.8 * steps)
             steps = lesson.pace.setdefault("steps", int(np.clip(affordable, 2 * _CHECKPOINTS, steps)))
         elif step > _WARM_UP_STEPS and step * _CHECKPOINTS // steps > (step - 1) * _CHECKPOINTS // steps:
             yield Checkpoint.of(step, net.form(), lesson)

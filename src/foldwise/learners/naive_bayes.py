@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from foldwise.arrays import Array, Floats
 from foldwise.forms.linear import Linear
 from foldwise.learners.learner import CLASSES, Checkpoint, Learner, Lesson, Settings
 from foldwise.prepare.encoding import Encoding
@@ -12,10 +13,17 @@ from foldwise.spaces.dimensions import Real
 
 
 def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
-    """A missing cell has all its features at zero but its flag, which takes back the density's constant."""
-    features, smoothing = lesson.features, max(settings["smoothing"], 1e-9)
     members = np.eye(lesson.classes)[lesson.y] * lesson.weights[:, None]
-    sums, sizes = lesson.X.T @ members, members.sum(axis=0)
+    smoothing = max(settings["smoothing"], 1e-9)
+    form = from_sums(lesson.features, lesson.X.T @ members, members.sum(axis=0), smoothing)
+    yield Checkpoint.of(1, form, lesson)
+
+
+def from_sums(features: Array, sums: Floats, sizes: Floats, smoothing: float) -> Linear:
+    """The model for each feature's sum within each class, and the classes' sizes.
+
+    A missing cell has all its features at zero but its flag, which takes back the density's constant.
+    """
     weights, bias = np.zeros_like(sums), np.log(sizes)
 
     levels = np.flatnonzero(features["read"] == Read.EQUALS)
@@ -34,8 +42,7 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
         if flagged:
             weights[square + 1] = -constant
 
-    form = Linear(weights, bias) if lesson.classes > 2 else Linear(np.diff(weights), np.diff(bias))
-    yield Checkpoint.of(1, form, lesson)
+    return Linear(weights, bias) if len(sizes) > 2 else Linear(np.diff(weights), np.diff(bias))
 
 
 NAIVE_BAYES = Learner(

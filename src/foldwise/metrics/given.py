@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.arrays import Bools, Floats
-from foldwise.data.cells import as_text, trimmed
 from foldwise.data.findings import listed
 from foldwise.data.inference import infer
-from foldwise.data.levels import keys
+from foldwise.data.levels import new_levels
 from foldwise.data.limits import MAX_CLASSES
 from foldwise.data.table import Table
 from foldwise.data.target import Target
@@ -25,12 +24,8 @@ def with_new_classes(target: Target, table: Table, column: str | None = None) ->
     new = target.encode(table, column) == -1 if target.classes else None
     if new is None or not new.any() or target.column is None:
         return target
-    text = as_text(table.cells(column or target.name).filter(new).unique())
-    text = text if target.column.match == "exact" else trimmed(text)
-    known, spellings = target.column.levels, text.to_pylist()
-    # Of the spellings that the column takes for one label, the first names it.
-    firsts = np.unique(keys(text, target.column.match).to_pylist(), return_index=True)[1]
-    added = tuple(spellings[at] for at in sorted(firsts))
+    known = target.column.levels
+    added = new_levels(table.cells(column or target.name).filter(new), target.column.match)
     if len(known) + len(added) > MAX_CLASSES:
         raise FoldwiseError(
             f"{column or target.name!r} in {table.name} has {len(added):,} labels that are not among "

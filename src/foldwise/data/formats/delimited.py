@@ -27,15 +27,15 @@ _DIALECT_SAMPLE = 4000
 
 def read_delimited(path: Path, name: str, scratch: Path, whole: bool) -> Iterator[Table]:
     head = _head(path, name)
-    delimiter = _delimiter(head)
-    if quirks := _quirks(head, delimiter):
+    delimiter = find_delimiter(head)
+    if quirks := find_quirks(head, delimiter):
         path = _rewritten(path, delimiter, quirks, scratch / "plain")
         head = _head(path, name)
-    top, starts = _top_rows(head, delimiter)
+    top, starts = top_rows(head, delimiter)
     layout = find_layout(top, name)
     if not any(layout.headers):
         raise FoldwiseError(f"{name} is empty.")
-    layout, width = _fit_to_body(layout, [row for row in top[layout.body :] if any(map(str.strip, row))])
+    layout, width = fit_to_body(layout, [row for row in top[layout.body :] if any(map(str.strip, row))])
     check_columns(name, width)
     # A cell takes at least a byte, so only a larger file needs its lines counted.
     if whole and path.stat().st_size > MAX_CELLS:
@@ -71,7 +71,7 @@ def _head(path: Path, name: str) -> str:
     return "".join(lines)
 
 
-def _delimiter(head: str) -> str:
+def find_delimiter(head: str) -> str:
     head = head.removeprefix("\ufeff")
     if hint := _EXCEL_HINT.match(head):
         return hint[1]
@@ -95,7 +95,7 @@ def _parts_evenly(head: str, delimiter: str) -> bool:
     return len(widths) == 1 and widths != {1}
 
 
-def _quirks(head: str, delimiter: str) -> dict[str, Any]:
+def find_quirks(head: str, delimiter: str) -> dict[str, Any]:
     """The `csv` options for a space after each separator, and for quotes escaped as Spark and MySQL do."""
     lines = [line for line in head.splitlines()[:TOP_ROWS] if delimiter in line]
     padded = sum(line.count(delimiter + " ") == line.count(delimiter) for line in lines)
@@ -115,12 +115,12 @@ def _rewritten(path: Path, delimiter: str, quirks: dict[str, Any], out: Path) ->
     return out
 
 
-def _top_rows(head: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+def top_rows(head: str, delimiter: str, **quirks: Any) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each of them, and the next, starts."""
     top: list[list[str]] = []
     starts = [1]
     for end, row in islice(
-        numbered_rows(io.StringIO(head.removeprefix("\ufeff"), newline=""), delimiter), TOP_ROWS
+        numbered_rows(io.StringIO(head.removeprefix("\ufeff"), newline=""), delimiter, **quirks), TOP_ROWS
     ):
         hint = not top and _EXCEL_HINT.match(delimiter.join(row) + "\n")
         top.append([] if hint or (len(row) == 1 and row[0].startswith("```")) else row)
@@ -128,7 +128,7 @@ def _top_rows(head: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     return top, starts
 
 
-def _fit_to_body(layout: Layout, body: list[list[str]]) -> tuple[Layout, int]:
+def fit_to_body(layout: Layout, body: list[list[str]]) -> tuple[Layout, int]:
     """The number of cells in a row, allowing for a last separator on only the header or only the body."""
     headers = layout.headers
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else len(headers)

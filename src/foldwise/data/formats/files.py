@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
 import chardet
 import pyarrow as pa
@@ -32,8 +32,8 @@ from foldwise.errors import FoldwiseError, suggest
 _BLOCK = 2**20
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
-_JSON = re.compile(rb'\s*((```|#|//)[^\n]*\n\s*)*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
+ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
+JSON = re.compile(rb'\s*((```|#|//)[^\n]*\n\s*)*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
@@ -43,7 +43,7 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
     path = Path(source).expanduser()
     name = "standard input" if piped else path.name
     if not piped:
-        _check_path(path, source)
+        check_path(path, source)
     try:
         with TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
             scratch = Path(folder)
@@ -64,7 +64,7 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
         raise FoldwiseError(f"could not read {name}: {reason}. Check the file, or save it again.") from error
 
 
-def _check_path(path: Path, source: object) -> None:
+def check_path(path: Path, source: object) -> None:
     if "\n" in str(source):
         raise FoldwiseError("that text holds rows, not the name of a file. Save it to a file first.")
     if "://" in str(source):
@@ -82,10 +82,13 @@ def _head(path: Path, size: int = 2**16) -> bytes:
         return file.read(size)
 
 
+def packer_of(head: bytes) -> Any:
+    """The module that unpacks a file which starts like this, or None."""
+    return next((packer for magic, packer in _PACKERS.items() if head.startswith(magic)), None)
+
+
 def _unpacked(path: Path, name: str, scratch: Path) -> Path:
-    head = _head(path)
-    packer = next((packer for magic, packer in _PACKERS.items() if head.startswith(magic)), None)
-    if packer is None:
+    if (packer := packer_of(_head(path))) is None:
         return path
     with path.open("rb") as packed, packer.open(packed) as stream, (scratch / "unpacked").open("wb") as out:
         while block := stream.read(_BLOCK):
@@ -105,25 +108,29 @@ def _chunks(path: Path, name: str, reading: Reading, scratch: Path, whole: bool)
     head = _head(path).removeprefix(b"\xef\xbb\xbf")
     if not head.strip():
         raise FoldwiseError(f"{name} is empty.")
-    if _ARFF.match(head):
+    if ARFF.match(head):
         return read_arff(path, name)
-    if _JSON.match(head):
+    if JSON.match(head):
         return read_records(path, name)
     return read_delimited(path, name, scratch, whole)
 
 
+def encoding_of(file: IO[bytes]) -> str | None:
+    """ASCII says nothing about an encoding, so the sample is the first block with anything else."""
+    blocks = iter(partial(file.read, 2**16), b"")
+    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    sample += file.readline(2**16)
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] if sample else "utf-8"
+
+
 def _as_utf8(path: Path, name: str, scratch: Path) -> Path:
     with path.open("rb") as file:
-        # ASCII says nothing about an encoding, so the sample is the first block with anything else.
-        blocks = iter(partial(file.read, 2**16), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        sample += file.readline(2**16)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        encoding = encoding_of(file)
     if encoding is None:
         raise FoldwiseError(
             f"{name} is not a table that foldwise reads. Save it as CSV, xlsx, Parquet, JSON Lines or ARFF."
         )
-    if encoding.lower().startswith("utf-8") or not sample:
+    if encoding.lower().startswith("utf-8"):
         return path
     with (
         path.open(encoding=encoding, newline="") as text,

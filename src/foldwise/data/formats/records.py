@@ -14,7 +14,7 @@ from foldwise.errors import FoldwiseError
 
 Record = tuple[int, dict[str, Any]]
 # Python refuses to make an integer of thousands of digits, and any long one is a code anyway.
-_decode = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 20 else digits).decode
+decode_json = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 20 else digits).decode
 
 
 def read_records(path: Path, name: str) -> Iterator[Table]:
@@ -61,12 +61,12 @@ def _records(path: Path, name: str) -> Iterator[Record]:
     line = 0
     try:
         if _is_list(path):
-            for number, value in enumerate(_decode(path.read_text(encoding="utf-8-sig")), 1):
-                yield number, _flat(value, f"record {number} of {name}")
+            for number, value in enumerate(decode_json(path.read_text(encoding="utf-8-sig")), 1):
+                yield number, flattened(value, f"record {number} of {name}")
         else:
             for line, text in numbered_lines(path, name):
                 if not text.startswith(("```", "#", "//")):
-                    yield line, _flat(_decode(text), f"line {line} of {name}")
+                    yield line, flattened(decode_json(text), f"line {line} of {name}")
     except json.JSONDecodeError as error:
         raise FoldwiseError(
             f"line {line or error.lineno} of {name} is not valid JSON ({error.msg} at character "
@@ -76,14 +76,14 @@ def _records(path: Path, name: str) -> Iterator[Record]:
         raise FoldwiseError(f"{name} is nested too deeply to be a table.") from error
 
 
-def _flat(record: Any, place: str, prefix: str = "") -> dict[str, Any]:
+def flattened(record: Any, place: str, prefix: str = "") -> dict[str, Any]:
     """Nested objects become columns such as `address.city`."""
     if not isinstance(record, dict):
         raise FoldwiseError(f'{place} is not a record such as {{"age": 41}}.')
     flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            flat |= _flat(value, place, f"{prefix}{key}.")
+            flat |= flattened(value, place, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value
     return flat
