@@ -173,7 +173,7 @@ def test_ctrl_c_keeps_the_answers_so_far(numbers, monkeypatch, where):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(where, stop)
-    ask = "rows,nested" if "fit" in where else "rows,diagnosis,nested"
+    ask = "rows,nested" if "searching" in where else "rows,diagnosis,nested"
     found = fw.assess(numbers(60), "y", ask=ask, cv=2, **QUICK)
     assert found.interrupted and list(found.answers) == ["rows"]
     assert found.unanswered["nested"] == "it was stopped."

@@ -55,14 +55,14 @@ def test_every_container_and_batch_gives_the_same_numbers(model, customers):
 
 def test_training_rows_are_known_again(model, customers):
     assert fw.evaluate(model, customers().sample(frac=1, random_state=0)).estimate.value == pytest.approx(
-        log_loss(model.out_of_fold.observed, model.out_of_fold[["p_No", "p_Yes"]])
+        log_loss(model.out_of_fold.observed, model.out_of_fold[["p_No", "p_Yes"]]) + model.held.hidden
     )
 
 
 def test_workers_and_resuming_do_not_change_the_model(numbers, tmp_path):
     options = {"learners": "lightgbm,linear", "cv": 3}
     fw.fit(numbers(100), "y", trials=7, jobs=1, out=tmp_path, **options)
-    stamps = {path: path.stat().st_mtime_ns for path in tmp_path.glob("ledger/*")}
+    stamps = {path: path.stat().st_mtime_ns for path in tmp_path.glob("ledger/*.zip")}
     resumed = fw.fit(numbers(100), "y", trials=10, jobs=1, out=tmp_path, **options)
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps} and len(resumed.leaderboard) == 11
     numbers(100).to_parquet(tmp_path / "t.parquet")

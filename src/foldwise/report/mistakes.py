@@ -119,7 +119,9 @@ def _some_curves(found: Roc | PrecisionRecall, reading: str, discretion: Discret
     if len(names) > _MOST_CURVES + 1:
         names, title = names[:half] + names[-half:], f"{found.title} of the {half} best and worst classes"
     return Figure(
-        replace(found, curves={name: found.curves[name] for name in names[::-1]}).plot(), reading, title
+        replace(found, curves={name: curve for name, curve in found.curves.items() if name in names}).plot(),
+        reading,
+        title,
     )
 
 

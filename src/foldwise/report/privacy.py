@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Array
 from foldwise.data.findings import Finding, counted, listed
 from foldwise.metrics.confusion import Confusion
 from foldwise.metrics.subgroups import Levels, Subgroups
@@ -47,7 +47,7 @@ class Discretion:
     def hidden(self) -> set[str]:
         return {str(self.classes[at]) for at in self.rare}
 
-    def commonest(self, shares: Floats) -> str:
+    def commonest(self, shares: Array) -> str:
         """The class with the largest share, by name if that says anything and may be said."""
         at = int(shares.argmax())
         named = self.classes and at not in self.rare and shares[at] >= 0.2

@@ -149,7 +149,7 @@
     box.replaceChildren(holder);
     box.classList.toggle("fixed", fixed);
     if (fixed) box.querySelector("svg").style.minWidth = `${least}px`;
-    if (box.scrollWidth > room) box.tabIndex = 0;
+    if (box.classList.toggle("scrolls", box.scrollWidth > room + 1)) box.tabIndex = 0;
     await moveRing(box);
   }
 
