@@ -48,6 +48,8 @@ class Combiner:
     sizes: Ints | None = None
     #: Each candidate's scores with its stopping point chosen on other rows, if those are not `scores`.
     apart: Sequence[Floats] | None = None
+    #: Each candidate's nanoseconds to predict a row.
+    work: Floats | None = None
 
     def choose(self, places: Ints) -> Combination:
         problem, weights = self.problem, self.blend(places)
@@ -95,7 +97,7 @@ class Combiner:
             return np.einsum("cr,r->c", self.problem.row_losses(y, tried), shares)
 
         if self.how == "blend":
-            weights[field] = greedy_blend(scores, losses)
+            weights[field] = greedy_blend(scores, losses, None if self.work is None else self.work[field])
             return weights
         ranked = field[np.argsort(losses(scores), kind="stable")]
         if (

@@ -70,6 +70,7 @@ class Run:
             how="blend" if self.how == "stack" else self.how,
             eligible=families >= 0,
             families=families,
+            work=np.array([trial.cost for trial in trials]),
             apart=[trial.scores if trial.apart is None else trial.apart for trial in trials],  # type: ignore[misc]
             sizes=sizes if plan.selector and plan.selector.keep is None else None,
         )
