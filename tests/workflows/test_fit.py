@@ -222,7 +222,7 @@ def test_bad_options_are_named(options, words, numbers):
 
 
 def test_skill_is_not_denied_to_a_goal_that_the_baseline_wins_outright(customers):
-    model = fw.fit(customers(), "churn", metric="recall", **QUICK)
+    model = fw.fit(customers(1000), "churn", metric="recall", **QUICK)
     assert model.baseline.value == 1 and codes(model) == []
 
 
