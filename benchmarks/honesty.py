@@ -22,6 +22,8 @@ import foldwise
 from foldwise import archive
 from foldwise.combine.ensemble import Ensemble
 from foldwise.trials.workers import Job, Workers
+from foldwise.workflows.fit import fit_task
+from foldwise.workflows.plan import Plan
 
 
 def draw(name, seed):
@@ -108,16 +110,12 @@ def one_run(trials, name, seed):
         for refit in (
             (False, True) if "time" not in scenario.options and scenario.signal != "none" else (False,)
         ):
-            model = foldwise.fit(
-                train,
-                "y",
-                trials=trials,
-                seed=seed,
-                out=folder,
-                refit=refit,
-                explain=False,
-                **scenario.options,
+            # All of `foldwise.fit` but the explanations and the report.
+            task, plan = (
+                foldwise.Task(train, "y", **scenario.options),
+                Plan(trials=trials, seed=seed, refit=refit),
             )
+            model = fit_task(task, plan, Workers(), folder)
             error, width = plain_interval(model, train)
             line = {
                 "scenario": name,
