@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.arrays import Array, Floats
 from foldwise.data.schema import Column, Schema
 from foldwise.kernels import in_chunks
+from foldwise.model.forks import delays_forks
 from foldwise.model.model import Model
 from foldwise.model.seen import HeldOut
 
@@ -73,6 +74,7 @@ class Link(Model):
         values = self.chain.run(X)[0][:, self.place]
         return np.column_stack([1 - values, values]) if self.target.classes else values
 
+    @delays_forks
     def predict(self, rows: Any) -> Array:
         decided = self.chain.run(self.schema.encode(rows))[1][:, self.place]
         return self.target.labels[decided.astype(np.intp)] if self.target.classes else decided

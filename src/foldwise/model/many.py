@@ -15,6 +15,7 @@ from foldwise.data.table import match_names
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.chain import Chain, Link
+from foldwise.model.forks import delays_forks
 from foldwise.model.model import Model
 from foldwise.model.review import Recipe
 from foldwise.reportable import Reportable
@@ -78,6 +79,7 @@ class ManyTargets(Reportable):
         own.update(schema=self.schema, profile=self.profile)
         return Link(**own, chain=self._chain, place=place)
 
+    @delays_forks
     def predict(self, rows: Any) -> Array:
         """Of shape (rows, targets). A chain gives the likeliest set of labels."""
         pairs = zip(self.models, self.answers(self.schema.encode(rows)), strict=True)
@@ -85,6 +87,7 @@ class ManyTargets(Reportable):
         alike = len({column.dtype for column in columns}) == 1
         return np.column_stack(columns if alike else [column.astype(object) for column in columns])
 
+    @delays_forks
     def predict_proba(self, rows: Any) -> Floats | list[Floats]:
         """Of each positive class, in the shape (rows, targets).
 

@@ -21,6 +21,7 @@ from foldwise.metrics.calibration import Calibration
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.explanation import Explanation
+from foldwise.model.forks import delays_forks
 from foldwise.model.parts import Part, describe
 from foldwise.model.review import Recipe, Review
 from foldwise.model.seen import HeldOut, OutOfFold, Seen
@@ -59,28 +60,33 @@ class Model(Reportable):
     review: Review | None = field(default=None, kw_only=True)
     recipe: Recipe | None = field(default=None, kw_only=True)
 
+    @delays_forks
     def predict(self, rows: Any) -> Array:
         """A label, in its original type and spelling, or a number for each row."""
         values = self.values(self.schema.encode(rows))
         return self.target.labels[self.rule.decide(values)] if self.target.classes else values
 
+    @delays_forks
     def predict_proba(self, rows: Any) -> Floats:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
         self._require("classification", "predict_proba", "predict")
         return self.values(self.schema.encode(rows))
 
+    @delays_forks
     def predict_interval(self, rows: Any, level: float = 0.9) -> Floats:
         """Bounds of shape (rows, 2) that hold the true value for about `level` of new rows."""
         self._require("regression", "predict_interval", "predict_set")
         X = self.schema.encode(rows)
         return self.bounds(X, self.values(X), level)
 
+    @delays_forks
     def predict_set(self, rows: Any, level: float = 0.9) -> Bools:
         """Booleans of shape (rows, classes) that take in the true class for at least `level` of new rows."""
         self._require("classification", "predict_set", "predict_interval")
         X = self.schema.encode(rows)
         return self.bounds(X, self.values(X), level)
 
+    @delays_forks
     def drift(self, rows: Any) -> tuple[Finding, ...]:
         """A finding for the columns that lie far from their training values, if there are any."""
         return self.profile.drift(self.schema.encode(rows))
