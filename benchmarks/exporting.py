@@ -1,6 +1,6 @@
 """Fit each table briefly, export it, and hold onnxruntime's answers against `predict`.
 
-    python benchmarks/exporting.py TABLES [--only a,b] [--trials 4] [--rows 3000] [--runs DIR]
+    python benchmarks/exporting.py TABLES [--only a,b] [--trials 5] [--rows 5000] [--runs DIR]
 
 TABLES holds `tables.csv` (name, target, task) with NAME.train.parquet and NAME.test.parquet for each row.
 The members vote, so that every learner is in the model. The test rows are used twice: as they are, and with a
@@ -23,7 +23,7 @@ import pandas as pd
 import foldwise as fw
 from foldwise.workflows.export import export_onnx
 
-LEARNERS = "lightgbm,linear,mlp,extra-trees"
+LEARNERS = "lightgbm,linear,mlp,random-forest"
 BATCH = 1000
 
 
@@ -88,8 +88,8 @@ def main() -> None:
     parser.add_argument("tables", type=Path)
     parser.add_argument("--only", help="names of tables, with commas")
     parser.add_argument("--learners", default=LEARNERS)
-    parser.add_argument("--trials", type=int, default=4)
-    parser.add_argument("--rows", type=int, default=3000, help="the most to train on, and to test on")
+    parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--rows", type=int, default=5000, help="the most to train on, and to test on")
     parser.add_argument("--runs", type=Path, help="keep the runs here, and resume them")
     options = parser.parse_args()
     tables = pd.read_csv(options.tables / "tables.csv")

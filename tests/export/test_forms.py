@@ -52,7 +52,8 @@ def random_forest(rng, width, outputs, codes):
 
 @pytest.mark.parametrize("codes", [3, 40, 250])
 @pytest.mark.parametrize(("width", "outputs"), [(1, 1), (1, 3), (3, 3), (2, 4)])
-def test_forests_agree_on_either_side_of_each_threshold(width, outputs, codes, through):
+def test_forests_agree_on_either_side_of_each_threshold(width, outputs, codes, through, monkeypatch):
+    monkeypatch.setattr("foldwise.export.forest._SETS_IN_A_GROUP", 50)
     rng = np.random.default_rng([width, outputs, codes])
     form, X = random_forest(rng, width, outputs, codes), rng.integers(-9, 9, (1500, 3)) / 10
     X = np.nextafter(X, X + rng.integers(-1, 2, X.shape))
@@ -67,6 +68,13 @@ def test_a_root_whose_leaf_and_branch_have_one_number_is_still_a_split(through):
     none, leaves = np.zeros(1, np.int32), np.array([[10.0], [20.0], [30.0]])
     form = Forest(1, nodes, np.zeros(0, "u4"), none, none, leaves, np.zeros(1))
     assert through(partial(predicted, form), np.array([[-1], [0.5], [2]])).ravel().tolist() == [20, 10, 30]
+
+
+def test_a_stump_whose_leaves_are_alike_gives_its_own_value(through):
+    nodes = np.array([(0.0, 0, 0, (~0, ~1)), (0.0, 0, 0, (~2, ~3))], NODE)
+    roots, leaves = np.arange(2, dtype=np.int32), np.array([[30.0], [30.0], [1.0], [2.0]])
+    form = Forest(1, nodes, np.zeros(0, "u4"), roots, 0 * roots, leaves, np.zeros(1))
+    assert through(partial(predicted, form), np.array([[-1.0], [1.0]])).ravel().tolist() == [31, 32]
 
 
 def network(rng, sizes, activation, real=np.float32):

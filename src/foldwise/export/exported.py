@@ -102,7 +102,7 @@ def write(model: Model | ManyTargets, path: Path, with_rows: bool) -> Exported:
         )
         give(f"{prefix}prediction", value, ("rows",), f"The predicted {target.name!r}")
         if classes:
-            order = f"Of {listed([str(label) for label in classes])}, in that order"
+            order = f"Of {listed(_labels(target).tolist())}, in that order"
             give(f"{prefix}probabilities", answer.values.transpose(), ("rows", len(classes)), order)
     if graph.size > _MOST_BYTES:
         raise FoldwiseError(
