@@ -30,7 +30,7 @@ def conflicting_labels(sample: Sample) -> list[Finding]:
         scaled = task.y / scale
         errors = scaled - (np.bincount(twins, scaled) / sizes)[twins]
         measure, floor = "rmse", float(scale * np.sqrt(np.mean(errors**2)))
-        limit = f"No model can reach an RMSE below {floor:.3g} on this table."
+        limit = f"No model can reach an RMSE below {float(f'{floor:.3g}'):,g} on this table."
     return [
         Finding(
             "conflicting_labels",

@@ -8,6 +8,7 @@ from foldwise.data.findings import Finding
 from foldwise.metrics.estimate import Estimate, finite
 from foldwise.metrics.rival import Versus
 from foldwise.model.selection import Selection
+from foldwise.search.tuning import Tuning
 
 
 @stored
@@ -56,6 +57,7 @@ class Summary:
     #: A readable model against the best blend of all that was tried.
     black_box: Versus | None = None
     selection: Selection | None = None
+    search: Tuning | None = None
 
     def to_dict(self) -> dict[str, Any]:
         plain = {

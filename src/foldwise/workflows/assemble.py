@@ -31,13 +31,14 @@ from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Job, Workers
 from foldwise.workflows.leaderboard import selection_of, standings
 from foldwise.workflows.run import Run
+from foldwise.workflows.search_result import search_result
 from foldwise.workflows.stacking import try_stack
 
 
 def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Model:
     task, plan, problem, measure = run.task, run.plan, run.problem, run.plan.measure(run.task)
     trials = [trial for trial in run.ledger.trials if trial.scores is not None]
-    combiner = run.combiner(trials, cells=int(min(2000 * plan.seconds, 100_000)))
+    combiner = run.combiner(trials, cells=int(min(2000 * plan.seconds_for(task), 100_000)))
     chosen = combiner.choose(np.arange(len(problem.scored_y)))
 
     started = time.perf_counter()
@@ -86,6 +87,7 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
         rival=rival,
         black_box=_black_box(run, trials, combiner, scored),
         selection=selection_of(run, leaderboard, weights, schema) if plan.select else None,
+        search=search_result(run, interrupted),
     )
     return Model(
         schema=schema,

@@ -49,9 +49,8 @@ def standings(
         marks[best] = True if any(mark is not None for mark in marks.values()) else None
 
     def standing(trial: Trial) -> Standing:
-        status = f"failed: {trial.error}" if trial.error else "cut short" if trial.cut_short else "done"
         weight, seconds = weights.get(trial, 0.0), round(trial.seconds, 2)
-        facts = scores[trial], weight, seconds, trial.iterations, status, trial.settings
+        facts = scores[trial], weight, seconds, trial.iterations, trial.status, trial.settings
         return Standing(trial.name, trial.learner, *facts, marks.get(trial))
 
     return tuple(map(standing, ranked))
@@ -63,7 +62,7 @@ def selection_of(
     """The folds' choices are those of the model's heaviest candidate, and the curve is that of the first."""
     schema, trials = run.task.schema, run.ledger.trials
     leader = max(weights, key=weights.__getitem__)
-    picks = [np.unique(model.preparation.features["column"]) for model in run.ledger.models(leader)]
+    picks = [model.preparation.columns for model in run.ledger.models(leader)]
     counts = np.bincount(np.concatenate([*picks, np.empty(0, np.int64)]), minlength=len(schema.columns))
     order = np.lexsort((~np.isin(schema.names, final.names), -counts))
     shares = {schema.names[place]: float(counts[place] / max(len(picks), 1)) for place in order}
