@@ -115,13 +115,14 @@ def test_folds_of_one_data_set_get_the_corrected_t():
         assert same.comparisons[0].p_value == pytest.approx(pair.p_value)
 
 
-def test_a_marginal_result_from_many_repeats_is_doubted():
+def test_many_repeats_are_held_to_half_the_level_unless_the_test_is_named():
     table = folds(100, lead=0).assign(repeat=np.arange(100) // 10, fold=np.arange(100) % 10)
     gaps = table.a - table.b
-    for t, doubted in (2.1, True), (3, False):
+    for t, test, different in (2.1, None, False), (2.4, None, True), (2.1, "corrected-t", True):
         lead = t * np.sqrt((1 / 100 + 1 / 9) * gaps.var()) - gaps.mean()
-        verdict = fw.compare(table.assign(a=table.a + lead), **UP)
-        assert verdict.comparisons[0].different and ("weak evidence" in " ".join(verdict.notes)) == doubted
+        verdict = fw.compare(table.assign(a=table.a + lead), test=test, **UP)
+        assert verdict.comparisons[0].different == different
+        assert verdict.comparisons[0].p_value == pytest.approx(2 * stats.t.sf(t, 99))
 
 
 def test_five_by_two_pairs_the_folds_of_a_repeat_in_any_order():

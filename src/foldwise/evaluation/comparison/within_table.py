@@ -1,6 +1,7 @@
 """Judging learners on the splits of one data set."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,13 +24,20 @@ ONE_TABLE = "The verdict is about this data set alone, and says nothing of other
 
 
 def within_table(sheet: ScoreSheet, question: Question) -> Verdict:
-    scores, (splits,), alpha = sheet.scores, sheet.splits, question.alpha
+    scores, (splits,) = sheet.scores, sheet.splits
     if len(splits.values) < 2:
         raise FoldwiseError(
             f"there is one score for each learner on {scores.datasets[0]!r}, which shows nothing of how "
             "scores vary. Give more folds or data sets, or a test set's predictions with --target."
         )
     share, notes = _test_share(splits)
+    if question.test is None and len(splits.keys) > max(_MOST_PLAIN_FOLDS, _MANY_REPEATS / share):
+        notes.append(
+            "Over many repeats, with an unstable learner, this test errs up to twice as often as its level. "
+            f"To keep false alarms to {question.alpha:g}, it is held to {question.alpha / 2:g}."
+        )
+        question = replace(question, alpha=max(question.alpha / 2, 1e-6))
+    alpha = question.alpha
     by_repeat = Counter(repeat for repeat, _ in splits.keys)
     order = sorted(range(len(splits.keys)), key=lambda at: list(by_repeat).index(splits.keys[at][0]))
     merits = splits.values[order] * (1 if scores.higher_is_better[0] else -1)
@@ -60,12 +68,6 @@ def within_table(sheet: ScoreSheet, question: Question) -> Verdict:
             "The plain t-test ignores that training sets overlap, and finds false differences too often."
         )
     pairs = judge_pairs(scores.learners, finishers(scores), tests, deciding, question, posterior)
-    marginal = any(pair.different and pair.p_value > alpha / 2 for pair in pairs)
-    if marginal and deciding == "corrected-t" and len(merits) * share > _MANY_REPEATS:
-        notes.append(
-            "Over many repeats, with an unstable learner, this test errs up to twice as often as alpha. "
-            f"Take a p-value above {alpha / 2:g} as weak evidence."
-        )
     notes = [*sheet.notes, *notes, ONE_TABLE]
     return Verdict(scores, question, setting, "splits", reason, pairs, rank_rows(scores.merits), tuple(notes))
 
