@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from foldwise.workflows.compare import compare as compare
     from foldwise.workflows.evaluate import evaluate as evaluate
     from foldwise.workflows.fit import fit as fit
+    from foldwise.workflows.stream import stream as stream
     from foldwise.workflows.tune import tune as tune
     from foldwise.workflows.windows import normalise_rows as normalise_rows
     from foldwise.workflows.windows import windows as windows
@@ -56,6 +57,7 @@ _HOMES = {
     "load": "model.folder",
     "normalise_rows": "workflows.windows",
     "read_table": "data.reading",
+    "stream": "workflows.stream",
     "tune": "workflows.tune",
     "windows": "workflows.windows",
 }

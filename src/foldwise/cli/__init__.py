@@ -19,6 +19,7 @@ from foldwise.cli.fit import fit
 from foldwise.cli.learners import learners
 from foldwise.cli.predict import predict
 from foldwise.cli.report import report
+from foldwise.cli.stream import stream
 from foldwise.cli.windows import windows
 from foldwise.errors import FoldwiseError
 
@@ -38,6 +39,7 @@ for command in (
     assess,
     benchmark,
     compare,
+    stream,
     learners,
     windows,
     demo,
@@ -63,8 +65,8 @@ def _about(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for output in (sys.stdout, sys.stderr):
+        output.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="foldwise")
     except FoldwiseError as error:

@@ -24,17 +24,17 @@ class Stack(Ensemble):
     top: Ensemble
 
     def scores(self, X: Floats) -> Floats:
-        return self.top.scores(np.hstack([part.scores(X) for part in self._candidates]))
+        return self.top.scores(np.hstack([part.scores(X) for part in self.candidates]))
 
     def vary(self, X: Floats, variation: Variation) -> Floats:
-        below = np.concatenate([part.vary(X, variation) for part in self._candidates], axis=2)
+        below = np.concatenate([part.vary(X, variation) for part in self.candidates], axis=2)
         return self.top.scores(below.reshape(-1, below.shape[2])).reshape(*below.shape[:2], -1)
 
     def shapley(self, X: Floats, background: Floats, columns: int) -> None:
         return None
 
     @cached_property
-    def _candidates(self) -> list[Ensemble]:
+    def candidates(self) -> list[Ensemble]:
         parts = []
         for name in dict.fromkeys(member.candidate for member in self.members):
             own = [member for member in self.members if member.candidate == name]

@@ -11,7 +11,7 @@ from foldwise.export.forms import predicted
 from foldwise.export.graph import Value, joined, total, upright
 from foldwise.metrics.calibration import Calibration
 from foldwise.metrics.inner import SUREST
-from foldwise.trials.fitted import _LEAST_SHARE
+from foldwise.trials.fitted import LEAST_SHARE
 
 
 def members_of(ensemble: Ensemble) -> tuple[Member, ...]:
@@ -21,7 +21,7 @@ def members_of(ensemble: Ensemble) -> tuple[Member, ...]:
 def scores(ensemble: Ensemble, X: Value) -> Value:
     features = Features(X, [member.fitted.preparation for member in ensemble.members])
     if isinstance(ensemble, Stack):
-        return scores(ensemble.top, joined([_blend(part, X, features) for part in ensemble._candidates]))
+        return scores(ensemble.top, joined([_blend(part, X, features) for part in ensemble.candidates]))
     return _blend(ensemble, X, features)
 
 
@@ -47,8 +47,8 @@ def _blend(ensemble: Ensemble, X: Value, features: Features) -> Value:
 
 def _scores_of_shares(shares: Value, outputs: int) -> Value:
     if outputs == 1:
-        return ((shares + _LEAST_SHARE) / (1 + _LEAST_SHARE - shares)).op("Log")
-    return (shares + 2 * _LEAST_SHARE / outputs).op("Log")
+        return ((shares + LEAST_SHARE) / (1 + LEAST_SHARE - shares)).op("Log")
+    return (shares + 2 * LEAST_SHARE / outputs).op("Log")
 
 
 def probabilities(scores: Value, classes: int) -> Value:

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.arrays import Array, Floats
 from foldwise.errors import FoldwiseError
 from foldwise.export.graph import Value, joined, upright
-from foldwise.prepare.preparation import _LARGEST, Preparation, Read, Shape
+from foldwise.prepare.preparation import LARGEST, Preparation, Read, Shape
 
 _READING = ["read", "slot", "key", "second_slot", "second_key", "stride"]
 _YEAR = 365.2425
@@ -108,7 +108,7 @@ def _place(entry: Value, last: Array) -> Value:
 
 
 def _held(value: Value) -> Value:
-    return value.clip(-_LARGEST, _LARGEST).unless(value.missing(), np.nan)
+    return value.clip(-LARGEST, LARGEST).unless(value.missing(), np.nan)
 
 
 def _month_and_day(days: Value) -> tuple[Value, Value]:

@@ -53,7 +53,7 @@ FEATURE = np.dtype(
     + [(name, "<i4") for name in ("second_slot", "second_column", "stride")]
 )
 # Values are held within the range of float32, which some libraries train in.
-_LARGEST = 1e30
+LARGEST = 1e30
 
 
 @stored
@@ -119,8 +119,8 @@ def _prepare(X: Floats, features: Array, tables: Floats, out: Floats) -> None:
             feature = features[place]
             read, value = feature.read, X[row, uint64(feature.slot)]
             if read == Read.VALUE:
-                if abs(value) > _LARGEST:
-                    value = math.copysign(_LARGEST, value)
+                if abs(value) > LARGEST:
+                    value = math.copysign(LARGEST, value)
             elif read == Read.EQUALS:
                 value = 1.0 if value == feature.key else 0.0
             elif read == Read.IS_MISSING:
@@ -152,8 +152,8 @@ def _prepare(X: Floats, features: Array, tables: Floats, out: Floats) -> None:
                         value *= second
                     else:
                         value = value / second if second != 0 else np.nan
-                    if abs(value) > _LARGEST:
-                        value = math.copysign(_LARGEST, value)
+                    if abs(value) > LARGEST:
+                        value = math.copysign(LARGEST, value)
             elif not abs(value) < 1e9:
                 value = np.nan
             elif read == Read.WEEKDAY:

@@ -9,7 +9,8 @@ from foldwise.evaluation.joint_card import JointCard
 from foldwise.evaluation.scorecard import Scorecard
 from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
-from foldwise.report import comparison, fit_page, scorecard_page
+from foldwise.model.streamed import StreamModel
+from foldwise.report import comparison, fit_page, scorecard_page, stream_page
 from foldwise.report.answer import answer
 from foldwise.report.parts import Block, Page, Section, Text
 from foldwise.report.privacy import Discretion
@@ -19,6 +20,7 @@ __all__ = ["for_notebook", "page_of", "write"]
 
 # For each kind with a page of its own: that page, and what a notebook shows of it.
 _KINDS: dict[type, tuple[Callable[[Any], Page], Callable[[Any], list[Block]]]] = {
+    StreamModel: (stream_page.stream_page, stream_page.stream_answer),
     Model: (fit_page.model_page, lambda model: answer(model, fit_page.discretion_for(model))),
     ManyTargets: (fit_page.many_page, fit_page.many_answer),
     Scorecard: (scorecard_page.scorecard_page, scorecard_page.card_answer),

@@ -12,7 +12,7 @@ from foldwise.forms.form import Form
 from foldwise.prepare.preparation import Preparation
 
 # A class that no tree voted for is still given this share.
-_LEAST_SHARE = 0.004
+LEAST_SHARE = 0.004
 
 
 @stored
@@ -40,5 +40,5 @@ class Fitted:
 
 def scores_of_shares(shares: Floats) -> Floats:
     if shares.shape[-1] == 1:
-        return np.log((shares + _LEAST_SHARE) / (1 + _LEAST_SHARE - shares))
-    return np.log(shares + 2 * _LEAST_SHARE / shares.shape[-1])
+        return np.log((shares + LEAST_SHARE) / (1 + LEAST_SHARE - shares))
+    return np.log(shares + 2 * LEAST_SHARE / shares.shape[-1])

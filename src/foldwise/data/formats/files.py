@@ -10,6 +10,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -44,17 +45,23 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
     name = "standard input" if piped else path.name
     if not piped:
         check_path(path, source)
+    with failures_of(name), TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder)
+        if piped or not path.is_file():
+            # A pipe can be read only once, and every reader below looks before it reads.
+            with (scratch / "piped").open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer if piped else path.open("rb"), copy)
+            path = scratch / "piped"
+        chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch, whole)
+        for table in [_joined(chunks, name)] if whole else chunks:
+            yield replace(table, reading=reading)
+
+
+@contextmanager
+def failures_of(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into one clear error."""
     try:
-        with TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
-            scratch = Path(folder)
-            if piped or not path.is_file():
-                # A pipe can be read only once, and every reader below looks before it reads.
-                with (scratch / "piped").open("wb") as copy:
-                    shutil.copyfileobj(sys.stdin.buffer if piped else path.open("rb"), copy)
-                path = scratch / "piped"
-            chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch, whole)
-            for table in [_joined(chunks, name)] if whole else chunks:
-                yield replace(table, reading=reading)
+        yield
     except UnicodeError as error:
         raise FoldwiseError(f"{name} is not all UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
     except MemoryError as error:
