@@ -22,13 +22,6 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
-@pytest.fixture(autouse=True, scope="module")
-def in_this_process():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("foldwise.trials.workers._is_worker", True)
-        yield
-
-
 @pytest.fixture(scope="module")
 def run(customers, tmp_path_factory):
     """Two of its columns have names that the graph would use itself."""

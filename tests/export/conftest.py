@@ -38,8 +38,3 @@ def exported(tmp_path):
         return lambda rows: dict(zip(names, session.run(names, file.feed(rows)), strict=True))
 
     return export
-
-
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setattr("foldwise.trials.workers._is_worker", True)
