@@ -119,6 +119,7 @@ def _print_scores(record: "StreamRecord") -> None:
     say("Prequential scores: each row was predicted before it was learned", "bold")
     print_table(["rows", "metric", "score", "95% interval", "baseline", "which guesses from"], rows, [2, 4])
     say(f"Intervals are by blocks of time. The first {record.rows - record.scored} rows were only learned.")
+    say("These are scores while learning. The saved model stands still, and falls behind if the rows change.")
 
 
 def _print_drifts(record: "StreamRecord") -> None:

@@ -50,8 +50,8 @@ def stream_answer(model: StreamModel) -> list[Block]:
         *answer.banners(model.findings, _discretion(model), changed),
         Text(
             f"On the last {counted(record.recent_rows, 'row')} of {quoted(model.target.name)}, it "
-            f"{how.format(score(everyday.estimate))} ({span(everyday.estimate)}). Guessing from {everyday.by} "
-            f"{how.format(score(everyday.baseline))}.",
+            f"{how.format(score(everyday.estimate))} ({span(everyday.estimate)}). "
+            f"Guessing from {everyday.by} {how.format(score(everyday.baseline))}.",
             "lead",
         ),
         Text(

@@ -3,16 +3,19 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from foldwise.archive import stored
-from foldwise.data.cells import as_text, bytes_of, floats, is_number, is_text, simplified, spell, to_arrow
+from foldwise.data.cells import as_text, bytes_of, floats, is_number, is_text, simplified, spell
 from foldwise.data.table import Table
 from foldwise.streams.parsing import Batch
 from foldwise.streams.source import OPENING_ROWS, Feed
 
 #: A checksum of each column's cells. It does not depend on how the rows were cut into batches.
 Digest = dict[str, int]
+_NUMBERS = {int, float, np.float64, np.int64}
 
 
 @stored
@@ -48,14 +51,23 @@ class Bookmark:
 
 
 def _with_rows(digest: Digest, tables: Sequence[Table]) -> Digest:
+    """The upper half of a checksum is of the numbers, and the lower of the other cells."""
     digest = dict(digest)
     for table in tables:
         for name in digest.keys() & table.columns.keys():
-            if isinstance(cells := table.columns[name], list):
-                data = "".join(filter(None, map(spell, cells))).encode()
-            elif is_number(cells := simplified(to_arrow(cells))):
-                data = floats(cells).tobytes()
-            else:
-                data = bytes_of(cells if is_text(cells) else as_text(cells)).tobytes()
-            digest[name] = zlib.crc32(data, digest[name])
+            (numbers, text), (upper, lower) = _as_bytes(table.columns[name]), divmod(digest[name], 2**32)
+            digest[name] = zlib.crc32(numbers, upper) << 32 | zlib.crc32(text, lower)
     return digest
+
+
+def _as_bytes(cells: Any) -> tuple[bytes, bytes]:
+    if isinstance(cells, list):
+        # Arrow gives a mixed list one type, which would depend on the cells that share its batch.
+        if set(map(type, cells)) <= _NUMBERS:
+            return np.array(cells, np.float64).tobytes(), b""
+        numbers = np.array([cell for cell in cells if type(cell) in _NUMBERS], np.float64)
+        others = (spell(cell) for cell in cells if type(cell) not in _NUMBERS)
+        return numbers.tobytes(), "".join(filter(None, others)).encode()
+    if is_number(cells := simplified(cells)):
+        return floats(cells).tobytes(), b""
+    return b"", bytes_of(cells if is_text(cells) else as_text(cells)).tobytes()

@@ -46,7 +46,7 @@ class Detector:
     def _river(self) -> Any:
         from river import drift
 
-        detector = drift.ADWIN() if self.name == "adwin" else drift.PageHinkley(threshold=20, mode="up")
+        detector = drift.ADWIN() if self.name == "adwin" else drift.PageHinkley(mode="up")
         _fires(detector, self.errors.last()[: self.checked - self.errors.count + len(self.errors)])
         return detector
 

@@ -76,12 +76,12 @@ def model_of(course: Course, table: str, rows: tuple[int, int], seconds: float, 
 
 
 def _remembered(course: Course) -> Floats:
-    """The rows of any reservoir that have left the window, and then the window's."""
+    """Any rows of the last refit that have left the window, and then the window's."""
     window = course.window.last()
-    if not isinstance(course.pupil, Refitted) or course.pupil.reservoir is None:
+    if not isinstance(course.pupil, Refitted) or course.pupil.taught is None:
         return window
-    sampled = course.pupil.reservoir.rows
-    return np.concatenate([sampled[~np.isin(row_hashes(sampled), row_hashes(window))], window])
+    taught = course.pupil.taught
+    return np.concatenate([taught[~np.isin(row_hashes(taught), row_hashes(window))], window])
 
 
 def _record(course: Course, new_rows: int, known_rows: int) -> StreamRecord:

@@ -54,6 +54,8 @@ class Refitted:
     every: int
     reservoir: Reservoir | None = None
     model: Fitted | None = None
+    #: The rows that it was fitted to, which must not be taken for new ones when it is evaluated.
+    taught: Floats | None = None
     due: int = 0
     #: Why the last fit failed, if it did.
     failure: str = ""
@@ -96,9 +98,10 @@ class Refitted:
 
     def _fit(self, past: Past) -> None:
         """After a failure the last model goes on, or failing that a constant."""
-        sample = past.sample(self.reservoir.rows if self.reservoir else past.since(self.since))
+        rows = self.reservoir.rows.copy() if self.reservoir else past.since(self.since)
+        sample = past.sample(rows)
         try:
-            self.model, self.failure = _fitted(self._candidate, sample), ""
+            self.model, self.taught, self.failure = _fitted(self._candidate, sample), rows, ""
         except (ArithmeticError, ValueError) as error:
             self.model, self.failure = self.model or _fitted(BASELINE, sample), str(error).rstrip(".")
 

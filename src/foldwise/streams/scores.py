@@ -67,6 +67,8 @@ class Timeline:
         """The mean losses and the counts of rows in at most that many stretches of time."""
         filled = -(-self.rows // self.size)
         starts = np.arange(0, filled, -(-filled // most))
+        if len(starts) > 2 and 2 * (self.rows - starts[-1] * self.size) < starts[1] * self.size:
+            starts = starts[:-1]  # a stub of a few rows would only be noise
         counts = np.diff(starts * self.size, append=self.rows).astype(float)
         return np.add.reduceat(self.sums[:filled], starts) / counts[:, None, None], counts
 

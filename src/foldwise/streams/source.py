@@ -5,9 +5,10 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,18 @@ import numpy as np
 from foldwise.data.cells import to_arrow
 from foldwise.data.formats.files import check_path, encoding_of, failures_of, packer_of
 from foldwise.data.formats.records import flattened
-from foldwise.data.memory import is_column
+from foldwise.data.memory import from_memory, is_column
 from foldwise.data.options import Reading
-from foldwise.data.reading import open_chunks
+from foldwise.data.reading import open_chunks, open_table
 from foldwise.data.table import Table
+from foldwise.errors import FoldwiseError
 from foldwise.streams.lines import file_blocks, pipe_blocks, whole_lines
 from foldwise.streams.parsing import Batch, is_line_by_line, parsed
 
 #: The first rows are learned from but not scored. They also tell one stream from another.
 OPENING_ROWS = 32
 MOST_BATCH_ROWS = 20_000
-_GATHER_ROWS, _GATHER_SECONDS = 2000, 0.2
+_GATHER_ROWS, _GATHER_SECONDS = 4096, 0.2
 
 
 class Feed:
@@ -134,29 +136,45 @@ def _of_file(
 
 
 def _tables(source: Any, reading: Reading, stop: Callable[[], bool]) -> Iterator[Table]:
+    """The first item of an iterator shows whether it gives rows or tables."""
     several = isinstance(source, list | tuple) and any(hasattr(each, "columns") for each in source[:1])
-    if not isinstance(source, Iterator) and not several:
-        yield from open_chunks(source, reading)
-        return
-    for are_rows, items in groupby(source, _is_row):
-        for piece in _gathered(items, stop) if are_rows else items:
-            yield from open_chunks(piece, reading)
+    items = iter(source if isinstance(source, Iterator) or several else [open_table(source)])
+    for first in islice(items, 1):
+        are_rows = isinstance(first, Mapping) and not all(map(is_column, first.values()))
+        for piece in _gathered(chain([first], items), stop) if are_rows else chain([first], items):
+            yield from [piece] if are_rows else open_chunks(piece, reading)
 
 
-def _is_row(item: Any) -> bool:
-    return isinstance(item, Mapping) and not all(map(is_column, item.values()))
-
-
-def _gathered(rows: Iterable[Mapping[str, Any]], stop: Callable[[], bool]) -> Iterator[list[dict[str, Any]]]:
+def _gathered(rows: Iterable[Any], stop: Callable[[], bool]) -> Iterator[Table]:
     """Quick rows go on together, and a slow one goes on at once."""
-    held, since = [], time.monotonic()
-    for row in rows:
-        held.append(flattened({str(key): value for key, value in row.items()}, ""))
-        if len(held) >= _GATHER_ROWS or time.monotonic() - since > _GATHER_SECONDS or stop():
-            yield held
-            held, since = [], time.monotonic()
+    held, clock = [], time.monotonic
+    due = clock() + _GATHER_SECONDS
+    try:
+        for row in rows:
+            if type(row) is not dict and not isinstance(row, Mapping):
+                raise FoldwiseError(f"the stream began with dicts, and then gave a {type(row).__name__}.")
+            held.append(dict(row))  # the caller may fill the same dict again
+            if len(held) >= _GATHER_ROWS or clock() > due or stop():
+                full, held = held, []
+                yield _of_rows(full)
+                due = clock() + _GATHER_SECONDS
+    except Exception:
+        if held:  # they cannot be asked for again
+            yield _of_rows(held)
+        raise
     if held:
-        yield held
+        yield _of_rows(held)
+
+
+def _of_rows(rows: list[dict[Any, Any]]) -> Table:
+    """Records become lists of cells, and a nested dict becomes columns as it does in a JSON file."""
+    names = list(rows[0])
+    if set(map(len, rows)) == {len(names)}:
+        with suppress(KeyError):
+            columns = {name: list(map(itemgetter(name), rows)) for name in names}
+            if not any(dict in set(map(type, cells)) for cells in columns.values()):
+                return Table("", {str(name): cells for name, cells in columns.items()}, len(rows))
+    return from_memory([flattened({str(name): cell for name, cell in row.items()}, "") for row in rows])
 
 
 def _numbered(tables: Iterator[Table], name: str, stop: Callable[[], bool]) -> Generator[Batch, None, None]:

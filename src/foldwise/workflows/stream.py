@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from foldwise import archive
+from foldwise.arrays import Floats
 from foldwise.data.findings import counted
 from foldwise.data.options import Reading
 from foldwise.data.table import folded
@@ -182,12 +183,15 @@ class Session:
         self._live.show(course)
         while not self._feed.exhausted:
             try:
-                if batch := self._feed.take():
-                    self._learn(course, batch)
-            except FoldwiseError:
+                batch = self._feed.take()
+                rows = batch and self._encode(course, batch)
+            except Exception:
                 if course.rows > saved:  # a pipe cannot give those rows again
                     self._save(course, run)
                 raise
+            if rows:
+                course.learn(*rows)
+                self._new_rows += len(rows[1])
             self._live.show(course)
             if run.kept and course.rows > saved and time.monotonic() >= due:
                 self._save(course, run)
@@ -201,23 +205,23 @@ class Session:
             f"learns from {OPENING_ROWS} before it scores one. For a small table, use `foldwise fit`."
         )
 
-    def _learn(self, course: Course, batch: Batch) -> None:
-        notes, table, line = course.notes, batch.table, self._bookmark.line
+    def _encode(self, course: Course, batch: Batch) -> tuple[Floats, Floats] | None:
+        """The rows that have a target. Faults are noted, unless an earlier run passed their lines."""
+        notes, table, line, rows = course.notes, batch.table, self._bookmark.line, None
         bad = [each for each in batch.bad if each[0] > line]
-        for finding in table.findings:
-            if max(finding.evidence.get("lines", ()), default=line + 1) > line:
-                notes.note(finding)
         if len(table):
             grown = replace(course.vocabulary)  # a batch that is refused must leave no class behind
             X, y, refused = grown.encode(table, notes.note)
-            course.vocabulary = grown
-            labelled, bad = ~np.isnan(y), sorted(bad + refused)
+            course.vocabulary, labelled, bad = grown, ~np.isnan(y), sorted(bad + refused)
             notes.unlabelled += int(np.count_nonzero(~labelled))
-            self._new_rows += int(np.count_nonzero(labelled))
-            course.learn(X[labelled], y[labelled])
+            rows = X[labelled], y[labelled]
+        for finding in table.findings:
+            if max(finding.evidence.get("lines", ()), default=line + 1) > line:
+                notes.note(finding)
         for clause in notes.bad(table.name, bad):
             self._live.say(f"Skipped: {clause}.")
         self._bookmark.advance(batch)
+        return rows
 
     def _save(self, course: Course, run: RunFolder) -> StreamModel | None:
         """The checkpoint goes first, since the model can always be made again from it."""
