@@ -1,7 +1,9 @@
 """Dataclasses on disk without pickle: a zip of one JSON outline and the arrays it points to."""
 
+import errno
 import json
 import os
+import re
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -19,6 +21,8 @@ T = TypeVar("T", bound=type)
 
 _TYPES: dict[str, type] = {}
 PARTIAL = ".partial"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+REMEDY = "Restore it, or fit again into another folder."
 
 
 def stored(cls: T) -> T:
@@ -42,9 +46,25 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        raise FoldwiseError(f"could not write {path}: {error.strerror or error}.") from error
+        raise unwritten(path, error) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_draft(path: Path) -> bool:
+    """Whether it is what a killed process left of a file that it was `replacing`."""
+    return bool(re.fullmatch(rf"\..+\.[0-9a-f]{{8}}{re.escape(PARTIAL)}", path.name))
+
+
+def unwritten(path: object, error: OSError) -> FoldwiseError:
+    remedy = " What was saved before is intact. Free some space, and repeat the command."
+    return FoldwiseError(
+        f"could not write {path}: {error.strerror or error}.{remedy * (error.errno in NO_ROOM)}"
+    )
+
+
+def damaged(path: Path, evidence: object) -> FoldwiseError:
+    return FoldwiseError(f"{path} is damaged or missing ({evidence}). {REMEDY}")
 
 
 def dump(value: Any, file: IO[bytes]) -> None:
@@ -85,7 +105,7 @@ def load(path: Path) -> Any:
             return part
         if "array" in part:
             if part["array"] not in arrays:
-                arrays[part["array"]] = bundle[part["array"]]
+                arrays[part["array"]] = _read_array(bundle, part["array"])
             return arrays[part["array"]]
         if "dict" in part:
             return {key: build(item) for key, item in part["dict"].items()}
@@ -93,7 +113,16 @@ def load(path: Path) -> Any:
 
     arrays: dict[str, Array] = {}
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as bundle:
-            return build(json.loads(bytes(bundle["outline.json"])))
-    except (OSError, EOFError, zipfile.BadZipFile, LookupError, TypeError, ValueError) as error:
-        raise FoldwiseError(f"{path} is damaged or missing ({error}). Restore it, or fit again.") from error
+        with zipfile.ZipFile(path) as bundle:
+            return build(json.loads(bundle.read("outline.json")))
+    except Exception as error:  # one wrong byte can make zipfile or NumPy raise almost anything
+        raise damaged(path, error) from error
+
+
+def _read_array(bundle: zipfile.ZipFile, name: str) -> Array:
+    """A member's checksum is tested only at its end, which a damaged header would stop short of."""
+    with bundle.open(f"{name}.npy") as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):
+            raise ValueError(f"{name} is longer than it says")
+    return array

@@ -9,7 +9,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.learners.registry import catalogue
-from foldwise.trials import workers
+from foldwise.trials import processes
 from foldwise.trials.workers import Job, Workers
 
 
@@ -26,7 +26,7 @@ def statuses(model):
 
 
 def test_a_crash_a_full_memory_and_a_stall_stay_on_the_leaderboard(numbers, monkeypatch):
-    monkeypatch.setattr(workers, "STALL_SECONDS", 3.0)
+    monkeypatch.setattr(processes, "STALL_SECONDS", 3.0)
     bad = [
         misbehaving("crash", lambda: os._exit(9)),
         misbehaving("greedy", lambda: np.empty(2**55)),

@@ -56,6 +56,7 @@ def assess(
     dates: o.Dates = None,
     decimal: o.Decimal = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
@@ -93,7 +94,7 @@ def assess(
     check(report, table)
     if (drawing := _PLOT_SECONDS * bool(plots) + _REPORT_SECONDS * bool(report)) and not trials:
         plan = replace(plan, budget=max(plan.seconds - drawing, 0.8 * plan.seconds))
-    with Workers(jobs) as workers:
+    with Workers(jobs, cluster=cluster) as workers:
         made = make_task(table, target, roles | kinds | reading)
         found = assess_task(made, plan, ask, workers, out, Display(plan, shown=True), started)
     if json:

@@ -60,6 +60,7 @@ def benchmark(
     dates: o.Dates = None,
     decimal: o.Decimal = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     seed: Annotated[
         int | None,
         Option(help="The seed of all randomness; 0 by default.", metavar="N", rich_help_panel="Running"),
@@ -84,7 +85,9 @@ def benchmark(
     name = Path(tables[0]).stem if is_experiment_file(tables[0]) else "benchmark"
     folder = Path(experiment.out or RUNS / name).expanduser()
     try:
-        result = run_experiment(replace(experiment, out=folder), jobs, progress=True, control=control)
+        result = run_experiment(
+            replace(experiment, out=folder), jobs, progress=True, control=control, cluster=cluster
+        )
     except KeyboardInterrupt:
         say(f"Stopped. The finished fits are in {folder}, and the same command carries on.", stderr=True)
         raise Exit(130) from None

@@ -65,6 +65,7 @@ def explain(
     dates: o.Dates = None,
     decimal: o.Decimal = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     seed: o.Seed = 0,
 ) -> None:
     """Show what a saved model has learned, or why one row got its prediction."""
@@ -78,7 +79,7 @@ def explain(
     given = {"metric": metric, "repeats": repeats, "kind": "ratio" if ratio else None}
     given |= {"conditional": conditional or None, "together": together or None}  # type: ignore[dict-item]
     shuffling = {name: value for name, value in given.items() if value is not None}
-    testing = {"permutations": permutations, "null": null, "jobs": jobs}
+    testing = {"permutations": permutations, "null": null, "jobs": jobs, "cluster": cluster}
     request = Request(method or (), row, column or (), pair, label, sample, shuffling, testing, seed, target)
     with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
         explained = explain_file(run, table, request, Reading(sheet, dates, decimal))

@@ -47,6 +47,7 @@ def fit(
     dates: o.Dates = None,
     decimal: o.Decimal = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
@@ -85,6 +86,7 @@ def fit(
         jobs,
         json,
         chain,
+        cluster,
     )
 
 
@@ -98,6 +100,7 @@ def fit_and_print(
     jobs: int | None,
     json: bool,
     chain: bool = False,
+    cluster: str | None = None,
 ) -> None:
     """Exits with 130 after Ctrl-C, having saved and shown the best model so far."""
     started = clock.time()
@@ -118,7 +121,7 @@ def fit_and_print(
         folder = out or RUNS / name_for(name, identity)
         return folder
 
-    with Workers(jobs) as workers, Display(plan, shown=True) as display:
+    with Workers(jobs, cluster=cluster) as workers, Display(plan, shown=True) as display:
         model = fit_table(table, targets, about_table, plan, chain, workers, settle, display, started, test)
     if json:
         print_json(model.to_dict() | {"out": str(folder)})

@@ -102,4 +102,7 @@ Dates = Annotated[
 Decimal = Annotated[str | None, _in("Reading", "point or comma, where the file does not show which.", "MARK")]
 
 Jobs = Annotated[int | None, _in("Running", "Worker processes; one for each core by default.", "N")]
+Cluster = Annotated[
+    str | None, _in("Running", "Train on the workers of this Dask scheduler, as tcp://HOST:8786.", "ADDRESS")
+]
 Seed = Annotated[int, _in("Running", "The seed of all randomness; 0 by default.", "N")]

@@ -143,17 +143,19 @@ class Explainer:
         alpha: float = 0.05,
         refit: Callable[[Any, Any], Any] | None = None,
         jobs: int | None = None,
+        cluster: Any = None,
     ) -> "Pimp":
         """P-values for importance, from refits on shuffled outcomes, by default as many as `adjust` needs.
 
         `null` is "empirical", "normal", "lognormal" or "gamma", and `adjust` is "holm" or "bh". A plain
-        function needs `refit(X, y)`, which gives a new one.
+        function needs `refit(X, y)`, which gives a new one. With `cluster`, the refits run on Dask.
         """
         from foldwise.explain.pimp import Question, pimp
+        from foldwise.trials.workers import Workers
 
         question, setting = Question(permutations, null.replace("-", ""), adjust, alpha), self._setting
         exam, (learn, note) = setting.labelled(*self._roles), setting.learner(refit)
-        found = pimp(exam, learn, setting.measure(None), question, jobs, self._seed)
+        found = pimp(exam, learn, setting.measure(None), question, Workers(jobs, cluster=cluster), self._seed)
         return replace(found, note=f"{found.note} {note}".strip())
 
     def anova(self, pairs: Sequence[Sequence[Any]] | None = None) -> Anova:

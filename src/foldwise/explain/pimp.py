@@ -110,7 +110,7 @@ class _Study:
     seed: int
 
 
-def pimp(exam: Exam, learn: Learn, measure: Measure, question: Question, jobs: int | None, seed: int) -> Pimp:
+def pimp(exam: Exam, learn: Learn, measure: Measure, question: Question, workers: Workers, seed: int) -> Pimp:
     fields, rng = list(exam.probe.fields), np.random.default_rng(seed)
     if len(exam.y) < _FEWEST_ROWS or exam.units.count < 4:
         raise FoldwiseError(
@@ -119,7 +119,7 @@ def pimp(exam: Exam, learn: Learn, measure: Measure, question: Question, jobs: i
     halves = Structure(exam.units.index, classes=exam.y if exam.probe.outcome.classes else None).deal(2, rng)
     study = _Study(learn, fields, exam.probe.X, exam.y, exam.units, exam.weights, halves, measure, seed)
     found = np.empty((question.count(len(fields)) + 1, 2, len(fields)))
-    with Workers(jobs) as workers:
+    with workers:
         for done in workers.run(Job(turn, _measure, study, (turn,)) for turn in range(len(found))):
             if done.error:
                 raise FoldwiseError(f"PIMP could not fit the model again: {done.error.rstrip('.')}.")

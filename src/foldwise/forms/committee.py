@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 from foldwise.forms.forest import Forest
-from foldwise.forms.form import Form, require
+from foldwise.forms.form import Form, require, within
 from foldwise.forms.linear import Linear
 from foldwise.forms.nodes import CATEGORICAL
 from foldwise.forms.plain import VariedPlainly
@@ -43,6 +43,10 @@ class Committee(VariedPlainly):
         require(
             self.link in LINKS and len(self.members) == len(self.columns) == len(self.mixing), "committee"
         )
+        require(self.mixing.ndim == 3 and self.mixing.shape[2:] == self.bias.shape, "mixing")
+        for member, columns in zip(self.members, self.columns, strict=True):
+            require(columns.shape == (member.inputs,) and within(columns, 0, self.inputs), "columns")
+            require(LINKS[self.link](np.zeros((1, member.outputs))).size == self.mixing.shape[1], "mixing")
 
     @property
     def outputs(self) -> int:

@@ -25,6 +25,7 @@ class Filters:
 
     def __post_init__(self) -> None:
         require(self.weights.ndim == 4 and self.bias.shape == self.weights.shape[3:], "filters")
+        require(self.weights.size and len(self.pool) == 2 and min(self.pool) >= 1, "filters")
 
     def apply(self, images: Floats) -> Floats:
         """From and to the shape (rows, height, width, channels)."""
@@ -71,6 +72,14 @@ class Convolution(VariedPlainly):
     spread: Floats
     layers: tuple[Filters, ...]
     head: Network
+
+    def __post_init__(self) -> None:
+        depth, height, width = self.shape
+        require(min(self.shape) >= 1 and self.centre.size == self.spread.size == depth, "channels")
+        for layer in self.layers:
+            require(layer.weights.shape[2] == depth, "channels")
+            depth, height, width = len(layer.bias), height // layer.pool[0], width // layer.pool[1]
+        require(depth * height * width == self.head.inputs, "layers")
 
     @property
     def inputs(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
-from foldwise.forms.form import require
+from foldwise.forms.form import require, within
 from foldwise.forms.linear import Linear
 from foldwise.forms.plain import VariedPlainly, in_blocks
 
@@ -75,6 +75,12 @@ class Expanded(VariedPlainly):
 
     def __post_init__(self) -> None:
         require(self.expansion.width == self.linear.inputs, "expansion")
+        if isinstance(made := self.expansion, Products):
+            require(
+                made.terms.ndim == 2 and made.terms.shape[1] and within(made.terms, -1, self.inputs), "terms"
+            )
+        else:
+            require(made.texts.shape == (self.inputs,), "texts")
 
     @property
     def outputs(self) -> int:

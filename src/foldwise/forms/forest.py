@@ -8,8 +8,8 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Array, Floats, Ints
-from foldwise.forms.form import require
-from foldwise.forms.nodes import CATEGORICAL, NODE
+from foldwise.forms.form import laid_out, require, within
+from foldwise.forms.nodes import CATEGORICAL, MISSING_RIGHT, NODE
 from foldwise.forms.sweep import Sweep
 from foldwise.forms.variation import Variation
 from foldwise.forms.walk import walk
@@ -35,18 +35,24 @@ class Forest:
     base: Floats
 
     def __post_init__(self) -> None:
-        require(self.nodes.dtype == NODE and len(self.roots) == len(self.columns), "trees")
+        arrays = self.nodes, self.sets, self.roots, self.columns, self.base
+        require(all(map(laid_out, arrays, (NODE, "u4", "i4", "i4", "f8"))), "arrays")
+        require(laid_out(self.leaves, "f8", 2) and self.leaves.shape[1], "leaves")
+        require(len(self.roots) == len(self.columns), "trees")
+        require(within(self.nodes["flags"], 0, (CATEGORICAL | MISSING_RIGHT) + 1), "flags")
         children, features = self.nodes["children"], self.nodes["feature"]
         reached = np.concatenate([children.ravel(), self.roots]).astype(np.int64) + len(self.leaves)
         places = len(self.leaves) + len(self.nodes)
-        require(((reached >= 0) & (reached < places)).all(), "children")
+        require(within(reached, 0, places), "children")
         # One parent for each node and leaf means that no walk from a root can loop.
         require((np.bincount(reached, minlength=places) == 1).all(), "parents")
-        require(((features >= 0) & (features < self.inputs)).all(), "features")
-        require(((self.columns >= 0) & (self.columns <= self.outputs - self.leaves.shape[1])).all(), "leaves")
+        require(_all_rooted(children), "parents")
+        require(within(features, 0, self.inputs), "features")
+        require(within(self.columns, 0, self.outputs - self.leaves.shape[1] + 1), "leaves")
         starts = self.nodes["threshold"][self.nodes["flags"] & CATEGORICAL > 0]
         require(((starts >= 0) & (starts < len(self.sets))).all(), "sets")
-        require((starts + self.sets[starts.astype(np.intp)] < len(self.sets)).all(), "sets")
+        words = self.sets[starts.astype(np.intp)]
+        require(((words > 0) & (starts + words < len(self.sets))).all(), "sets")
 
     @property
     def outputs(self) -> int:
@@ -102,3 +108,16 @@ class Forest:
         return {
             name: value for name, value in vars(self).items() if name not in ("_sweep", "layout", "pieces")
         }
+
+
+def _all_rooted(children: Ints) -> bool:
+    """Whether no nodes form a ring apart from the trees, which kernels that visit every node would meet."""
+    count = len(children)
+    own = np.arange(count, dtype=np.int32)[:, None]
+    if ((children < 0) | (children > own)).all():
+        return True
+    above = np.full(count + 1, count)
+    above[children[children >= 0]] = np.nonzero(children >= 0)[0]
+    for _ in range(count.bit_length()):
+        above = above[above]
+    return bool((above == count).all())

@@ -2,7 +2,9 @@
 
 from typing import Protocol
 
-from foldwise.arrays import Floats
+import numpy as np
+
+from foldwise.arrays import Array, Floats
 from foldwise.forms.variation import Variation
 
 
@@ -26,6 +28,15 @@ class Form(Protocol):
 
     def vary(self, X: Floats, variation: Variation) -> Floats:
         """What `vary_plainly` gives with `predict`, to rounding error, and faster."""
+
+
+def laid_out(array: Array, dtype: object, dimensions: int = 1) -> bool:
+    """Whether a kernel can take it as it is."""
+    return array.dtype == dtype and array.ndim == dimensions and array.flags.c_contiguous
+
+
+def within(indices: Array, least: int, end: int) -> bool:
+    return indices.dtype.kind in "iu" and bool(np.all((indices >= least) & (indices < end)))
 
 
 def require(sound: object, what: str) -> None:

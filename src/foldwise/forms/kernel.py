@@ -31,6 +31,9 @@ class KernelSum(VariedPlainly):
         require(
             self.support.ndim == 2 and self.weights.shape == (len(self.support), len(self.bias)), "support"
         )
+        require(
+            self.degree is None or (isinstance(self.degree, int | np.integer) and self.degree >= 0), "degree"
+        )
 
     @property
     def inputs(self) -> int:

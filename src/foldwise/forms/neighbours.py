@@ -27,7 +27,8 @@ class Neighbours(VariedPlainly):
     by_distance: bool
 
     def __post_init__(self) -> None:
-        require(self.rows.ndim == self.values.ndim == 2, "neighbours")
+        require(self.rows.ndim == self.values.ndim == 2 and self.weights.ndim == 1, "neighbours")
+        require(isinstance(self.k, int | np.integer), "neighbours")
         require(1 <= self.k <= len(self.rows) == len(self.values) == len(self.weights), "neighbours")
 
     @property

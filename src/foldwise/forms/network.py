@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
-from foldwise.forms.form import require
+from foldwise.forms.form import laid_out, require
 from foldwise.forms.variation import Variation
 from foldwise.kernels import filled, given, kernel
 
@@ -33,10 +33,11 @@ class Network:
     activation: str
 
     def __post_init__(self) -> None:
+        require(laid_out(self.sizes, "i8") and laid_out(self.parameters, self.parameters.dtype), "arrays")
         require(
             len(self.sizes) > 1 and ((self.sizes > 0) & (self.sizes <= len(self.parameters))).all(), "layers"
         )
-        require(len(self.parameters) == ((self.sizes[:-1] + 1) * self.sizes[1:]).sum(), "layers")
+        require(len(self.parameters) == sum((a + 1) * b for a, b in pairwise(self.sizes.tolist())), "layers")
         require(self.activation in ACTIVATIONS and self.parameters.dtype in _FORWARD, "activation")
 
     @classmethod

@@ -4,18 +4,25 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from foldwise import archive
+from foldwise.arrays import Ints
 from foldwise.errors import FoldwiseError
-from foldwise.model import individual  # noqa: F401  (so that the archive knows its stored classes)
+from foldwise.model import streamed  # noqa: F401  (so that the archive knows its stored classes)
+from foldwise.model.individual import IndividualModel
 from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model
 from foldwise.splits.folds import Folds
+
+if TYPE_CHECKING:
+    from foldwise.trials.ledger import Ledger
 
 FORMAT = 1
 REPORT = "report.html"
@@ -34,8 +41,20 @@ def load(run: str | os.PathLike[str]) -> Any:
         raise FoldwiseError(f"the run in {path} has no model yet. Repeat its command to finish it.")
     model = archive.load(path / _MODEL)
     if not isinstance(model, Model | ManyTargets):
-        raise FoldwiseError(f"{path / _MODEL} holds no model. Restore it, or fit again.")
+        raise FoldwiseError(f"{path / _MODEL} holds no model. {archive.REMEDY}")
+    if not all(map(_reads_its_schema, model.models if isinstance(model, ManyTargets) else [model])):
+        raise archive.damaged(path / _MODEL, "its members do not match its columns")
     return model
+
+
+def _reads_its_schema(model: Model) -> bool:
+    """Each part has checked its own indices. These point from one part to another."""
+    model = model.population if isinstance(model, IndividualModel) else model
+    return all(
+        preparation.inputs == model.schema.width
+        and set(preparation.columns.tolist()) <= set(range(len(model.schema.columns)))
+        for preparation in (member.fitted.preparation for member in model.ensemble.members)
+    )
 
 
 def owns(run: Path, file: Path) -> bool:
@@ -66,7 +85,7 @@ class RunFolder:
         else:
             self._manifest = {"format": FORMAT, "run": identity, "searched": 0}
             self._write_manifest()
-        for draft in path.rglob(f".*{archive.PARTIAL}"):
+        for draft in filter(archive.is_draft, path.rglob(".*")):
             draft.unlink()
 
     @property
@@ -85,10 +104,18 @@ class RunFolder:
     def settle_folds(self, drawn: Folds) -> Folds:
         """The folds that the ledger was filled on. Those just drawn are stored if it is new."""
         if (self.path / _FOLDS).exists():
-            return archive.load(self.path / _FOLDS)
+            folds = archive.load(self.path / _FOLDS)
+            if not isinstance(folds, Folds) or not _could_be(folds, drawn):
+                raise archive.damaged(self.path / _FOLDS, "these are not folds of this table")
+            return folds
         with archive.replacing(self.path / _FOLDS) as file:
             archive.dump(drawn, file)
         return drawn
+
+    def check_ledger(self, ledger: "Ledger", folds: Folds) -> None:
+        for trial in ledger.entries:
+            if trial.scores is not None and len(trial.scores) != len(folds.scored):
+                raise archive.damaged(self.ledger, f"candidate {trial.number} was scored on other rows")
 
     def finish_search(self, budget: float) -> None:
         self._write_manifest(searched=max(budget, self.searched))
@@ -106,22 +133,46 @@ class RunFolder:
             file.write(json.dumps(self._manifest, indent=1, ensure_ascii=False, default=str).encode())
 
 
+def _could_be(folds: Folds, drawn: Folds) -> bool:
+    """Another version may draw other folds, but from the same rows, and with none on both sides."""
+
+    def rows(some: Folds) -> Ints:
+        sealed = [] if some.sealed is None else [some.sealed]
+        return np.concatenate([*sealed, *(part for fold in some.folds for part in (fold.train, fold.test))])
+
+    if np.array_equal(ours := rows(folds), theirs := rows(drawn)):
+        return True
+    within = ours.min() >= 0 and ours.max() == theirs.max()
+    return bool(within) and not any(np.isin(fold.test, fold.train).any() for fold in folds.folds)
+
+
 @contextmanager
 def open_run(out: str | os.PathLike[str] | None, identity: dict[str, Any]) -> Iterator[RunFolder]:
     """Make or resume the run in `out`, or in a folder that goes away afterwards."""
+    try:
+        with (
+            TemporaryDirectory(prefix="foldwise-") if out is None else _claim(Path(out).expanduser()) as path
+        ):
+            yield RunFolder(Path(path), identity, kept=out is not None)
+    except OSError as error:
+        if error.errno not in archive.NO_ROOM:
+            raise
+        raise archive.unwritten(error.filename or out or "a temporary folder", error) from error
+
+
+@contextmanager
+def _claim(path: Path) -> Iterator[Path]:
+    """The system lets go of the lock when its process dies, so a kill leaves none behind."""
     from filelock import FileLock, Timeout
 
-    if out is None:
-        with tempfile.TemporaryDirectory(prefix="foldwise-") as scratch:
-            yield RunFolder(Path(scratch), identity, kept=False)
-        return
-    path = Path(out).expanduser()
     lock = FileLock(path / _LOCK, timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)
+        # Listed first, since another fit may be starting, and the first thing it writes is the manifest.
+        others = [entry for entry in path.iterdir() if entry.name != _LOCK and not archive.is_draft(entry)]
         if (path / _MANIFEST).exists():
             _read_manifest(path)
-        elif any(entry.name != _LOCK and entry.suffix != archive.PARTIAL for entry in path.iterdir()):
+        elif others:
             raise FoldwiseError(
                 f"{path} holds other files, so foldwise will not write there. Choose another --out."
             )
@@ -135,7 +186,7 @@ def open_run(out: str | os.PathLike[str] | None, identity: dict[str, Any]) -> It
             f"could not make the folder {path}: {error.strerror}. Choose another --out."
         ) from error
     try:
-        yield RunFolder(path, identity, kept=True)
+        yield path
     finally:
         lock.release()
 
@@ -143,10 +194,14 @@ def open_run(out: str | os.PathLike[str] | None, identity: dict[str, Any]) -> It
 def _read_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((path / _MANIFEST).read_bytes())
-        version, _, _ = int(manifest["format"]), dict(manifest["run"]), float(manifest["searched"])
-    except (OSError, ValueError, LookupError, TypeError) as error:
+        # A later format may have none of this one's other entries.
+        if (version := int(manifest["format"])) <= FORMAT:
+            float(manifest["searched"])
+            if version < 1 or not isinstance(manifest["run"], dict):
+                raise ValueError("no run")
+    except (OSError, ValueError, LookupError, TypeError, OverflowError) as error:
         raise FoldwiseError(
-            f"{path / _MANIFEST} is damaged, or is not from foldwise. Use another folder."
+            f"{path / _MANIFEST} is damaged, or is not from foldwise. Restore it, or use another folder."
         ) from error
     if version != FORMAT:
         raise FoldwiseError(

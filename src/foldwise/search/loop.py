@@ -11,7 +11,7 @@ from foldwise.search.auto import Auto
 from foldwise.trials.ledger import Ledger, run_trial
 from foldwise.trials.problem import Problem
 from foldwise.trials.trial import Trial
-from foldwise.trials.workers import Done, Job, Workers
+from foldwise.trials.workers import Deadline, Done, Job, Workers
 
 SHORTEST_TRIAL = 0.25
 # A candidate watches the clock itself. It is killed only once it overruns by this much, or by its
@@ -61,15 +61,15 @@ def run_search(
         show()
 
 
-def limits(number: int, seconds: float, deadline: float) -> tuple[float, float, float]:
+def limits(number: int, seconds: float, deadline: float) -> tuple[float, Deadline, float]:
     """For a candidate that starts now: its seconds, its deadline, and when to kill it."""
     now = time.time()
     kill_at = min(now + 2 * seconds + 5, deadline + _GRACE_SECONDS)
     if number > 1:
-        return seconds, deadline, kill_at
+        return seconds, Deadline(deadline), kill_at
     return (
         max(seconds, SHORTEST_TRIAL),
-        max(deadline, now + SHORTEST_TRIAL),
+        Deadline(max(deadline, now + SHORTEST_TRIAL)),
         max(kill_at, now + _FIRST_SECONDS),
     )
 

@@ -1,162 +1,72 @@
-"""Worker processes, each on its own, so that a crash or a hang costs only the job it was doing."""
+"""Hand jobs to workers and gather their outcomes, on this machine or on a cluster."""
 
-import atexit
-import importlib
-import math
-import multiprocessing
-import os
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import nullcontext, suppress
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
 import loky
-import psutil
 from threadpoolctl import threadpool_limits
 
 from foldwise.errors import FoldwiseError
+from foldwise.trials.job import POLL_SECONDS, Broken, Deadline, Done, Executor, Job, Worker, attempt
+from foldwise.trials.processes import Processes, dismiss_workers, may_start_processes
 
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ),
-    "1",
-)
-# loky would take a worker that holds a large table for a leaking one, and replace it behind our back.
-_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-_POLL_SECONDS = 0.1
-# A job whose process uses no processor time for this long has hung, whether or not it has a deadline.
-STALL_SECONDS = 60.0
-# Idle workers stay this long, so that a series of fits pays for their start once.
-_LINGER_SECONDS = 15.0
+__all__ = ["Deadline", "Done", "Job", "Workers", "dismiss_workers"]
+
+_OUT_OF_TIME = "it ran out of time"
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """`function(shared, *arguments)`.
-
-    A worker is sent `shared` once, and is stopped at the time `kill_at`. The job goes to its `home`, the
-    worker of an earlier job, if that is idle. One that `may_idle` is never taken to have hung.
-    """
-
-    key: Any
-    function: Callable[..., Any]
-    shared: Any
-    arguments: tuple[Any, ...] = ()
-    kill_at: float = math.inf
-    home: object = None
-    may_idle: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Done:
-    key: Any
-    seconds: float
-    value: Any = None
-    error: str | None = None
-    worker: object = None
-
-
-class _Worker:
-    def __init__(self) -> None:
-        self.executor = loky.ProcessPoolExecutor(
-            1, initializer=_enlist, initargs=(os.getpid(),), env=_ENVIRONMENT
-        )
-        self.pid: Future[int] = self.executor.submit(_warm_up)
-        self.owner, self.shared = os.getpid(), None
-
-    def start(self, job: Job) -> None:
-        fresh, self.shared = job.shared is not self.shared, job.shared
-        self.job, self.started = job, time.time()
-        self.polled, self.still, self.cpu = self.started, 0.0, 0.0
-        try:
-            self.future = self.executor.submit(
-                _call, job.function, (job.shared,) if fresh else (), job.arguments
-            )
-        except BrokenExecutor as error:
-            self.future = Future()
-            self.future.set_exception(error)
-
-    def outcome(self) -> Done | None:
-        now = time.time()
-        if self.future.done():
-            try:
-                value, error = self.future.result()
-                return Done(self.job.key, now - self.started, value, error, self)
-            except BrokenExecutor:
-                error = "its worker crashed or ran out of memory"
-            except Exception as failure:
-                error = _describe(failure)
-        elif now > self.job.kill_at:
-            error = "it ran out of time"
-        elif not self.job.may_idle and self._stalled(now):
-            error = "it stopped making progress"
-        else:
-            return None
-        self.stop()
-        return Done(self.job.key, now - self.started, error=error)
-
-    def _stalled(self, now: float) -> bool:
-        """Only watched time counts, so that a laptop's sleep or Ctrl-Z is not taken for a hang."""
-        watched, self.polled = min(now - self.polled, 10 * _POLL_SECONDS), now
-        if not self.pid.done() or self.pid.exception():
-            return False
-        self.still += watched
-        with suppress(psutil.Error):
-            cpu = sum(psutil.Process(self.pid.result()).cpu_times()[:2])
-            if cpu > self.cpu + STALL_SECONDS / 100:
-                self.still, self.cpu = 0.0, cpu
-        return self.still > STALL_SECONDS
-
-    def stop(self) -> None:
-        self.owner = 0
-        self.executor.shutdown(kill_workers=True)
-
-
-_lingering: list[tuple[_Worker, threading.Timer]] = []
-_lingering_lock = threading.Lock()
-_is_worker = False
-_shared: Any = None
+@dataclass(eq=False)
+class _Turn:
+    job: Job
+    tries: int = 0
+    started: float = 0.0
 
 
 class Workers:
     """Up to `count` jobs at once. Inside a worker, or where no process may be started, jobs run in place.
 
-    They do so `in_place` too, and may then use all the threads they like.
+    They do so `in_place` too, and may then use all the threads they like. With a `cluster`, which is an
+    address or a Dask client, they run there, and `count` changes as its workers come and go.
     """
 
-    def __init__(self, count: int | None = None, in_place: bool = False) -> None:
+    def __init__(self, count: int | None = None, in_place: bool = False, cluster: Any = None) -> None:
         if count is not None and count != -1 and count < 1:
             raise FoldwiseError(f"--jobs must be at least 1, not {count}.")
-        self._nested = _is_worker or multiprocessing.current_process().daemon
-        self._in_place = in_place or self._nested
-        self.count = 1 if self._in_place else loky.cpu_count() if count is None or count == -1 else count
-        self._idle: list[_Worker] = []
-        self._busy: list[_Worker] = []
+        count, self._nested = None if count == -1 else count, not may_start_processes()
+        self._in_place = cluster is None and (in_place or self._nested)
+        #: The threads that the coordinator's own work may use.
+        self.threads = 1 if self._in_place else count or loky.cpu_count()
+        self._executor: Executor = Processes(self.threads)
+        if cluster is not None:
+            self._executor, self.threads = _cluster(cluster, count), min(self.threads, loky.cpu_count())
+        #: The seconds that entering took which no budget is charged for.
+        self.excused = 0.0
+        self._waiting: deque[_Turn] = deque()
+        self._busy: dict[Worker, _Turn] = {}
         self._done: list[Done] = []
 
     def __enter__(self) -> Self:
-        """Start the processes now, so that they load their libraries while the table is read."""
-        self._idle = [] if self._in_place else [_hire() for _ in range(self.count)]
+        self.excused = 0.0 if self._in_place else self._executor.open()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.abandon()
-        for worker in self._idle:
-            _linger(worker)
-        self._idle = []
+        try:
+            self.abandon()
+        finally:
+            self._executor.close()
+
+    @property
+    def count(self) -> int:
+        return self._executor.count
 
     @property
     def running(self) -> int:
-        return len(self._busy) + len(self._done)
+        return len(self._waiting) + len(self._busy) + len(self._done)
 
     @property
     def free(self) -> bool:
@@ -169,23 +79,24 @@ class Workers:
         if self._in_place:
             started = time.time()
             with threadpool_limits(1) if self._nested else nullcontext():
-                outcome = _attempt(job.function, job.shared, job.arguments)
-            self._done.append(Done(job.key, time.time() - started, *outcome))
-            return
-        self._idle.sort(key=lambda worker: worker is job.home)
-        self._busy.append(self._idle.pop() if self._idle else _hire())
-        self._busy[-1].start(job)
+                ending = attempt(job.function, job.shared, job.arguments)
+            self._done.append(Done(job.key, time.time() - started, *ending))
+        else:
+            self._waiting.append(_Turn(job))
+            self._hand_out()
 
     def collect(self) -> list[Done]:
         """The jobs that have ended, after waiting a moment for one."""
+        if not self._done:
+            if self._waiting and not self._busy:
+                time.sleep(POLL_SECONDS)
+            wait([worker.future for worker in self._busy], POLL_SECONDS, FIRST_COMPLETED)
+            try:
+                self._look()
+            except FoldwiseError:
+                if not self._done:  # what has finished is handed over first
+                    raise
         done, self._done = self._done, []
-        wait([worker.future for worker in self._busy], _POLL_SECONDS, FIRST_COMPLETED)
-        for worker in list(self._busy):
-            if outcome := worker.outcome():
-                done.append(outcome)
-                self._busy.remove(worker)
-                if worker.owner:
-                    self._idle.append(worker)
         return done
 
     def run(self, jobs: Iterable[Job]) -> Iterator[Done]:
@@ -199,84 +110,51 @@ class Workers:
 
     def abandon(self) -> None:
         """Stop the jobs in progress."""
-        while self._busy:
-            self._busy.pop().stop()
+        self._waiting.clear()
+        self._done.clear()
+        for worker in list(self._busy):
+            self._release(worker, stop=True)
 
+    def _look(self) -> None:
+        for worker, turn in list(self._busy.items()):
+            job, now = turn.job, time.time()
+            try:
+                if ending := worker.ending():
+                    self._done.append(Done(job.key, now - turn.started, *ending, worker))
+                    self._release(worker, stop=False)
+                elif now > min(job.kill_at, turn.started + job.kill_after):
+                    raise Broken(_OUT_OF_TIME)
+            except Broken as broken:
+                self._executor.check()
+                self._release(worker, stop=True)
+                if broken.lost and turn.tries < self._executor.tries:
+                    self._waiting.appendleft(turn)
+                else:
+                    self._done.append(Done(job.key, now - turn.started, error=str(broken)))
+        self._executor.check()
+        for turn in [turn for turn in self._waiting if time.time() > turn.job.kill_at]:
+            self._waiting.remove(turn)
+            self._done.append(Done(turn.job.key, 0.0, error=_OUT_OF_TIME))
+        self._hand_out()
 
-def dismiss_workers(only: _Worker | None = None) -> None:
-    """Stop the workers that linger after a run."""
-    with _lingering_lock:
-        leaving = [entry for entry in _lingering if only in (None, entry[0])]
-        _lingering[:] = [entry for entry in _lingering if entry not in leaving]
-    for worker, timer in leaving:
-        timer.cancel()
-        if worker.owner == os.getpid():
+    def _hand_out(self) -> None:
+        while self._waiting and (worker := self._executor.take(self._waiting[0].job.home)):
+            self._busy[worker] = turn = self._waiting.popleft()
+            turn.tries, turn.started = turn.tries + 1, time.time()
+            worker.start(turn.job)
+
+    def _release(self, worker: Worker, stop: bool) -> None:
+        del self._busy[worker]
+        if stop:
             worker.stop()
+        self._executor.give_back(worker)
 
 
-def _hire() -> _Worker:
-    with _lingering_lock:
-        while _lingering:
-            worker, timer = _lingering.pop()
-            timer.cancel()
-            with suppress(RuntimeError):  # it died while idle
-                if worker.owner == os.getpid():
-                    worker.executor.submit(int)
-                    return worker
-    return _Worker()
+def _cluster(given: Any, most: int | None) -> Executor:
+    from foldwise.learners.boosting import needs_extra
 
+    if lacking := needs_extra("distributed", "cluster"):
+        raise FoldwiseError(lacking)
+    from foldwise.trials.cluster import Cluster
 
-def _linger(worker: _Worker) -> None:
-    worker.shared = None
-    timer = threading.Timer(_LINGER_SECONDS, dismiss_workers, (worker,))
-    timer.daemon = True
-    with _lingering_lock:
-        _lingering.append((worker, timer))
-    timer.start()
-
-
-def _enlist(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and die with it."""
-    global _is_worker
-    _is_worker = True
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # The user's script waits for this process to end, and unloading its libraries takes half a second.
-    atexit.register(os._exit, 0)
-
-    def watch() -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _warm_up() -> int:
-    for module in ("foldwise.trials.train", "lightgbm"):
-        with suppress(ImportError, OSError):
-            importlib.import_module(module)
-    return os.getpid()
-
-
-def _call(
-    function: Callable[..., Any], fresh: tuple[Any, ...], arguments: tuple[Any, ...]
-) -> tuple[Any, str | None]:
-    global _shared
-    if fresh:
-        (_shared,) = fresh
-    return _attempt(function, _shared, arguments)
-
-
-def _attempt(function: Callable[..., Any], shared: Any, arguments: tuple[Any, ...]) -> tuple[Any, str | None]:
-    try:
-        return function(shared, *arguments), None
-    except Exception as error:
-        return None, _describe(error)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "it ran out of memory"
-    return str(error) if isinstance(error, FoldwiseError) else f"{type(error).__name__}: {error}"
+    return Cluster(given, most)

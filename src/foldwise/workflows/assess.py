@@ -74,6 +74,7 @@ def assess(
     learners: str | Sequence[str | Learner] | None = None,
     refit: bool = False,
     jobs: int | None = None,
+    cluster: Any = None,
     seed: int = 0,
     progress: bool | None = None,
     **about_table: Any,
@@ -92,7 +93,7 @@ def assess(
     (15, 30, 60, 120)
     """
     plan, started = Plan(budget, trials, metric, costs, cv, learners, refit, seed), time.time()
-    with Workers(jobs) as workers:
+    with Workers(jobs, cluster=cluster) as workers:
         task = make_task(table, target, about_table)
         return assess_task(task, plan, ask, workers, out, Display(plan, progress), started)
 
@@ -109,7 +110,7 @@ def assess_task(
     """The budget runs from `started`, a `time.time()`."""
     questions, measure = _questions(ask, task, out is not None), plan.measure(task)
     subject, *yardsticks = _candidates(plan, task)
-    started += compile_kernels()
+    started += workers.excused + compile_kernels()
     checked = audit(task, plan.seed, keep_columns=plan.positional)
     if not checked.task.schema.columns:
         raise FoldwiseError(

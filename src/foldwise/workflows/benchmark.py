@@ -30,6 +30,7 @@ def benchmark(
     seed: int | None = None,
     time_limit: float | None = None,
     jobs: int | None = None,
+    cluster: Any = None,
     progress: bool | None = None,
     **about_tables: Any,
 ) -> Benchmark:
@@ -38,7 +39,7 @@ def benchmark(
     `tables` is a list of `Task`s, paths or data frames, a dict of them by name, or the path of a TOML file.
     `learners` is a list, or a dict by name, of catalogue names, "baseline", "auto" for all of `fit`, and
     estimators. With `out`, the run is saved there, and a later call fits only what is new or has changed.
-    A fit that takes more than `time_limit` seconds fails.
+    A fit that takes more than `time_limit` seconds fails. With `cluster`, the fits run on Dask, as in `fit`.
 
     The other options are those of `fit`, for all tables: `target`, `metric`, `cv` (10 folds by default),
     `costs`, the roles of columns, and the `budget` or `trials` of "auto" on each fold. To set them for one
@@ -50,11 +51,15 @@ def benchmark(
     True
     """
     options = {"learners": learners, "out": out, "seed": seed, "time_limit": time_limit}
-    return run_experiment(describe(tables, options | about_tables), jobs, progress)
+    return run_experiment(describe(tables, options | about_tables), jobs, progress, cluster=cluster)
 
 
 def run_experiment(
-    experiment: Experiment, jobs: int | None, progress: bool | None, control: str | None = None
+    experiment: Experiment,
+    jobs: int | None,
+    progress: bool | None,
+    control: str | None = None,
+    cluster: Any = None,
 ) -> Benchmark:
     """A `control` that is to be tested afterwards is checked before anything is fitted."""
     started = time.time()
@@ -63,7 +68,9 @@ def run_experiment(
         raise FoldwiseError(f"the control {control!r} is not among the learners. {suggest(control, names)}")
     if any(entrant.editable for entrant in entrants):
         dismiss_workers()  # those that linger may have loaded the user's code before it was edited
-    with Workers(jobs) as workers, Progress(progress) as display:
+    with Workers(jobs, cluster=cluster) as workers, Progress(progress) as display:
+        if cluster is not None:  # the user's code is now packed whole, since other machines lack its files
+            entrants = find_entrants(experiment.learners, experiment.folders)
         arenas = open_arenas(experiment.tables, experiment.seed)
         fields = [
             Field(arena.problem, {each.name: each.method(arena) for each in entrants}) for arena in arenas

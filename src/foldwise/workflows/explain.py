@@ -61,6 +61,7 @@ class Request:
         # An option of importance or of PIMP asks for that method.
         if (
             self.testing.get("permutations") is not None
+            or self.testing.get("cluster") is not None
             or self.testing.get("null", "empirical") != "empirical"
         ):
             asked.append("pimp")

@@ -66,6 +66,7 @@ def fit(
     refit: bool = False,
     explain: bool = True,
     jobs: int | None = None,
+    cluster: Any = None,
     seed: int = 0,
     progress: bool | None = None,
     **about_table: Any,
@@ -81,6 +82,7 @@ def fit(
     the budget go to `model.explanation`, which holds the columns' importance and effects.
 
     It gives a `Model`, or for a list of targets a `ManyTargets`, whose models may form a `chain`.
+    With `cluster`, a Dask scheduler's address or a `Client`, the candidates are trained there.
 
     >>> from sklearn.datasets import load_iris
     >>> model = fit(load_iris(as_frame=True).frame, "target", trials=2)
@@ -105,7 +107,7 @@ def fit(
         warm_start,
         replay,
     )
-    with Workers(jobs) as workers, Display(plan, progress) as display:
+    with Workers(jobs, cluster=cluster) as workers, Display(plan, progress) as display:
         targets = list(target) if isinstance(target, list | tuple) else [target]
         return fit_table(
             table, targets, about_table, plan, chain, workers, lambda *_: out, display, started, test
@@ -125,6 +127,7 @@ def fit_table(
     test: Any,
 ) -> Model | ManyTargets:
     """`out` gives the run folder, from the table's name and the run's identity."""
+    started += workers.excused
     if len(targets) > 1:
         from foldwise.workflows.many import fit_many, identity_of, make_tasks
 
@@ -194,6 +197,7 @@ def fit_task(
     with open_run(out, identity) as folder:
         problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
         problem, ledger = replace(problem, selector=plan.selector), Ledger(folder.ledger)
+        folder.check_ledger(ledger, problem.folds)
         if 0 not in ledger:
             ledger.append(*run_trial(problem, BASELINE, math.inf, math.inf))
         findings, reporting = (
@@ -210,7 +214,7 @@ def fit_task(
         if plan.explain and not interrupted:
             display.stage("Explaining")
             with suppress(KeyboardInterrupt):  # the model is worth saving without it
-                model = replace(model, explanation=overview(run, model, workers.count))
+                model = replace(model, explanation=overview(run, model, workers.threads))
         model = reviewed(model, task, problem, {trial.name: trial.clock for trial in ledger.trials})
         return conclude(folder, replace(model, recipe=recipe), started)
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,8 @@ from foldwise.search.strategy import Proposal, Settings, Setup
 from foldwise.search.tuning import Evaluation, Tuning
 from foldwise.spaces.cube import Cube
 from foldwise.spaces.dimensions import Choice, Real, When, ordered
-from foldwise.trials.workers import Done, Job, Workers
+from foldwise.trials.job import ClusterLost
+from foldwise.trials.workers import Deadline, Done, Job, Workers
 from foldwise.workflows.limits import check_limits
 
 DEFAULT_TRIALS = 50
@@ -35,13 +37,15 @@ def tune(
     fidelity: float | tuple[float, float] | None = None,
     start: Settings | Sequence[Settings] = (),
     jobs: int | None = 1,
+    cluster: Any = None,
     seed: int = 0,
 ) -> Tuning:
     """Find the settings in a space for which `objective(settings)` is least, or greatest.
 
     It stops after the cost of `trials` full trainings, 50 by default, with the same result on any number of
     `jobs`. Or it stops after `budget` seconds. The settings in `start` are tried first. An evaluation that
-    raises, or gives no finite number, is recorded as failed.
+    raises, or gives no finite number, is recorded as failed. With `cluster`, a Dask scheduler's address or a
+    `Client`, evaluations run on all its workers, or on `jobs` of them if that is above 1.
 
     So that halving, hyperband and bohb can save work, the objective may take an argument `fidelity`, or
     yield its value after each step of training. The option `fidelity` gives the most, or the least and most.
@@ -61,7 +65,7 @@ def tune(
 
     def job_for(proposal: Proposal) -> Job:
         kill_at = deadline + _GRACE_SECONDS if proposal.number > 1 else math.inf
-        return Job(proposal.number, evaluate, None, (deadline,), kill_at, may_idle=True)
+        return Job(proposal.number, evaluate, None, (Deadline(deadline),), kill_at, may_idle=True)
 
     def tell(proposal: Proposal, done: Done) -> None:
         outcome = done.value or Outcome(math.nan, proposal.fidelity)
@@ -71,11 +75,16 @@ def tune(
             strategy.close()
 
     try:
-        with Workers(jobs, in_place=jobs == 1) as workers:
+        with Workers(None if jobs == 1 else jobs, in_place=jobs == 1, cluster=cluster) as workers:
+            started, deadline = started + workers.excused, deadline + workers.excused
             drive(strategy, workers, goal, job_for, tell, deadline)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, ClusterLost) as stop:
         if all(math.isnan(each.value) for each in made.values()):
             raise
+        if isinstance(stop, ClusterLost):
+            warnings.warn(
+                f"The cluster was lost after {len(made)} evaluations, which are kept.", stacklevel=2
+            )
         interrupted = True
     evaluations = tuple(made[number] for number in sorted(made))
     if all(math.isnan(each.value) for each in evaluations):

@@ -106,9 +106,9 @@ def run_contests(contests: Sequence[Contest], workers: Workers, progress: Progre
                 if len(queue) < workers.count:
                     queue.extendleft(queue.popleft().apart())
                 batch = queue.popleft()
-                kill_at = time.time() + batch.contest.time_limit + GRACE_SECONDS
+                limit = batch.contest.time_limit + GRACE_SECONDS
                 workers.submit(
-                    Job(batch, fit_fold, batch.contest.field, (batch.number, batch.names), kill_at)
+                    Job(batch, fit_fold, batch.contest.field, (batch.number, batch.names), kill_after=limit)
                 )
         finally:
             # Writing waits until the workers have something to do.
