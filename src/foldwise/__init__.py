@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from foldwise.workflows.benchmark import benchmark as benchmark
     from foldwise.workflows.compare import compare as compare
     from foldwise.workflows.evaluate import evaluate as evaluate
+    from foldwise.workflows.export import export_onnx as export_onnx
     from foldwise.workflows.fit import fit as fit
     from foldwise.workflows.stream import stream as stream
     from foldwise.workflows.tune import tune as tune
@@ -51,6 +52,7 @@ _HOMES = {
     "convert": "forms.convert",
     "custom_measure": "metrics.custom",
     "evaluate": "workflows.evaluate",
+    "export_onnx": "workflows.export",
     "fit": "workflows.fit",
     "gram": "learners.gram",
     "learner": "learners.registry",

@@ -15,6 +15,7 @@ from foldwise.cli.demo import demo
 from foldwise.cli.describe import describe
 from foldwise.cli.evaluate import evaluate
 from foldwise.cli.explain import explain
+from foldwise.cli.export import export
 from foldwise.cli.fit import fit
 from foldwise.cli.learners import learners
 from foldwise.cli.predict import predict
@@ -36,6 +37,7 @@ for command in (
     explain,
     report,
     describe,
+    export,
     assess,
     benchmark,
     compare,
