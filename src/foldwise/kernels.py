@@ -35,7 +35,11 @@ class Kernel:
         except RuntimeError:  # numba found no folder that it may write to
             dispatcher = numba.njit(**options)(self._function)
         with numba.core.event.install_listener("numba:compile", _ANNOUNCER):
-            dispatcher.compile(self._signature)
+            try:
+                dispatcher.compile(self._signature)
+            except OSError:  # a full disk costs only the cache
+                if not dispatcher.signatures:
+                    raise
         dispatcher.disable_compile()
         self.run = dispatcher
         return time.perf_counter() - started if dispatcher.stats.cache_misses else 0.0

@@ -141,6 +141,17 @@ def test_deadlines_go_by_the_workers_clock(dask):
     assert theirs - time.time() > 3000 and 500 < left <= 600
 
 
+def test_a_budget_is_not_spent_at_once_by_a_fast_clock(dask):
+    """Were its deadline taken as past, the objective would be cut short after one step."""
+
+    def objective(settings):
+        yield from range(9, 0, -1)
+
+    space = {"x": fw.Real(0, 1)}
+    tuned = fw.tune(objective, space, search="random", fidelity=9, budget=1, cluster=dask.address)
+    assert tuned.evaluations[0].status == "done"
+
+
 def test_a_table_is_sent_once_whatever_holds_it(dask):
     table = np.random.default_rng(0).random(500_000)
     holders = [table], {"X": table}
@@ -177,6 +188,7 @@ def test_a_worker_that_joins_gets_work_and_its_death_loses_nothing(dask, tmp_pat
         return shared + number
 
     with Workers(cluster=dask.address) as workers:
+        workers.ready()
         assert workers.count == 1
         joiner = (process := dask.worker("--no-nanny")).pid
         until(lambda: workers.count == 2)
@@ -203,7 +215,11 @@ def test_after_the_scheduler_is_lost_the_same_command_resumes(dask, local, numbe
     assert len(stamps) == 3
     (tmp_path / "again").mkdir()
     again = Dask(tmp_path / "again")
-    dask.processes += [again.scheduler, again.worker("--no-nanny")]
+    dask.processes.append(again.scheduler)
+    with monkeypatch.context() as hurry, pytest.raises(fw.FoldwiseError, match="has had no worker"):
+        hurry.setattr("foldwise.trials.cluster.PATIENCE_SECONDS", 1.2)
+        fw.fit(numbers(), "y", cluster=again.address, out=tmp_path / "run", **QUICK)
+    dask.processes.append(again.worker("--no-nanny"))
     model = fw.fit(numbers(), "y", cluster=again.address, out=tmp_path / "run", **QUICK)
     assert_same(model, local, numbers(seed=1))
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}

@@ -70,12 +70,15 @@ class Preparation:
 
     def __post_init__(self) -> None:
         features = self.features
+        if (features.dtype, features.ndim, self.tables.dtype, self.tables.ndim) != (FEATURE, 1, "f4", 1):
+            raise ValueError("inconsistent preparation")
         slots = np.where(np.isin(features["read"], (Read.WORDS, Read.WORD_COUNT)), features["key"], 1)
         tabled = features[np.isin(features["read"], (Read.LOOKUP, Read.WORDS, Read.CROSS))]
         crosses, seconds = features[features["read"] == Read.CROSS], features["second_slot"][self.paired]
         ends = tabled["table"].astype(np.int64) + tabled["size"]
         if not (
             ((features["slot"] >= 0) & (slots >= 1) & (features["slot"] + slots <= self.inputs)).all()
+            and ((features["read"] >= 0) & (features["read"] < len(Read))).all()
             and ((tabled["table"] >= 0) & (tabled["size"] > 0) & (ends <= len(self.tables))).all()
             and ((seconds >= 0) & (seconds < self.inputs)).all()
             and ((crosses["stride"] > 0) & (crosses["stride"] <= crosses["size"])).all()

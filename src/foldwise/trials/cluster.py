@@ -1,6 +1,7 @@
 """The executor of a Dask cluster, whose workers may come and go."""
 
 import asyncio
+import logging
 import math
 import sys
 import time
@@ -20,6 +21,7 @@ _ROLL_CALL_SECONDS = 0.5
 PATIENCE_SECONDS = 120.0
 # At the start, the first machine to be ready waits this long for the others.
 _STRAGGLER_SECONDS = 2.0
+_SILENT_SECONDS = 8.0
 
 
 class Cluster:
@@ -43,28 +45,46 @@ class Cluster:
         self._seats: list[Seat] = []
         self._taken: set[Seat] = set()
         self._parcels, self._closing = Parcels(), ExitStack()
+        self._ready = False
 
     @property
     def count(self) -> int:
         """Never zero, so that a job can wait for a worker to join."""
         return min(max(len(self._seats), 1), self._most)
 
-    def open(self) -> float:
+    def open(self) -> None:
+        """The machines start their processes while the table is read."""
+        stack = self._closing
+        self._client = self._given if isinstance(self._given, Client) else self._connect()
+        stack.enter_context(own_code_by_value())
+        stack.callback(self._parcels.clear)
+        self._heard = self._manned = time.monotonic()
+        self._watching = in_background(self._client, self._watch())
+        stack.callback(self._watching.cancel)
+
+    def ready(self) -> float:
         """The wait for a first worker to join, and for its first-ever compilation, is not charged."""
-        with ExitStack() as stack:
-            self._client = self._given if isinstance(self._given, Client) else self._connect(stack)
-            stack.enter_context(own_code_by_value())
-            stack.callback(self._parcels.clear)
-            self._heard = self._manned = time.monotonic()
-            self._watching = in_background(self._client, self._watch())
-            stack.callback(self._watching.cancel)
-            waited = self._wait_for_machines()
-            self._closing = stack.pop_all()
-        return waited + min((each.compiling for each in self._machines.values() if each.seats), default=0.0)
+        if self._ready:
+            return 0.0
+        started, until, waited, said = time.monotonic(), math.inf, 0.0, False
+        while time.monotonic() < until:
+            self.check()
+            if self._seats:
+                if all(each.seats or each.fault for each in self._machines.values()):
+                    break
+                until = min(until, time.monotonic() + _STRAGGLER_SECONDS)
+            elif self._heard > self._manned:
+                waited = time.monotonic() - started
+            if not said and (said := bool(waited) or time.monotonic() > started + _SILENT_SECONDS):
+                print(f"Waiting for a worker of {self._address} to be ready.", file=sys.stderr)
+            time.sleep(0.01)
+        self._ready = True
+        compiling = min((each.compiling for each in self._machines.values() if each.seats), default=0.0)
+        return min(waited + compiling, time.monotonic() - started)
 
     def take(self, home: object) -> Seat | None:
         idle = [seat for seat in self._seats if seat not in self._taken]
-        if not idle or len(self._taken) >= self._most:
+        if not idle or len(self._taken) >= self._most or self._client.status != "running":
             return None
         self._taken.add(seat := next((each for each in idle if each is home), idle[0]))
         return seat
@@ -90,41 +110,23 @@ class Cluster:
     def close(self) -> None:
         self._closing.close()
 
-    def _connect(self, stack: ExitStack) -> Client:
+    def _connect(self) -> Client:
+        client = Client.__new__(Client)
         try:
-            client = Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except OSError as error:
-            raise FoldwiseError(
-                f"no Dask scheduler answers at {self._address}. Check the address and any TLS settings, "
-                "or start one with `dask scheduler`."
-            ) from error
+            Client.__init__(client, self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
+            client.status = "closed"  # or Dask's finaliser would hang on the half-made client
+            if isinstance(error, OSError):
+                raise FoldwiseError(
+                    f"no Dask scheduler answers at {self._address}. Check the address and any TLS settings, "
+                    "or start one with `dask scheduler`."
+                ) from error
             raise FoldwiseError(
                 f"could not connect to {self._address} ({describe(error).rstrip('.')}). "
                 "Give an address such as tcp://HOST:8786, or tls://HOST:8786 with Dask's TLS settings."
             ) from error
-
-        def disconnect() -> None:
-            with suppress(Exception):  # the scheduler may be gone
-                client.close(timeout=_CONNECT_SECONDS)
-
-        stack.callback(disconnect)
+        self._closing.callback(_disconnect, client)
         return client
-
-    def _wait_for_machines(self) -> float:
-        started, until, waited = time.monotonic(), math.inf, 0.0
-        while time.monotonic() < until:
-            self.check()
-            if self._seats:
-                if all(each.seats or each.fault for each in self._machines.values()):
-                    break
-                until = min(until, time.monotonic() + _STRAGGLER_SECONDS)
-            elif self._heard > self._manned:
-                if not waited:
-                    print(f"Waiting for a worker to join {self._address}.", file=sys.stderr)
-                waited = time.monotonic() - started
-            time.sleep(0.01)
-        return waited
 
     async def _watch(self) -> None:
         """Greet the workers that have joined, and mark those that have gone."""
@@ -165,8 +167,17 @@ class Cluster:
         if not machine.fault:
             machine.seats = [Seat(machine, number, self._parcels) for number in range(seats)]
             self._count_seats()
-        elif self._seats:
+        elif len(self._machines) > 1:
             print(f"Not using the worker at {machine.address}: {machine.fault}.", file=sys.stderr)
 
     def _count_seats(self) -> None:
         self._seats = [seat for machine in self._machines.values() for seat in machine.seats]
+
+
+def _disconnect(client: Client) -> None:
+    """If the scheduler is gone, Dask would log its attempts to reach it again as tracebacks."""
+    logger = logging.getLogger("distributed.client")
+    before, logger.disabled = logger.disabled, True
+    with suppress(Exception):
+        client.close(timeout=_CONNECT_SECONDS)
+    logger.disabled = before

@@ -8,7 +8,7 @@ import numpy as np
 import foldwise.forms.stored  # noqa: F401
 from foldwise.archive import stored
 from foldwise.arrays import Floats
-from foldwise.forms.form import Form
+from foldwise.forms.form import Form, require
 from foldwise.prepare.preparation import Preparation
 
 # A class that no tree voted for is still given this share.
@@ -26,6 +26,9 @@ class Fitted:
     centre: Floats
     spread: float
     details: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(self.form.inputs == len(self.preparation.features), "width of input")
 
     def scores(self, X: Floats) -> Floats:
         return self.centre + self.spread * self.unscaled(self.preparation.apply(X))

@@ -79,8 +79,10 @@ class Executor(Protocol):
     @property
     def count(self) -> int: ...
 
-    def open(self) -> float:
-        """Gives the seconds of waiting that no budget should be charged for."""
+    def open(self) -> None: ...
+
+    def ready(self) -> float:
+        """Wait until there are workers, and give the seconds that no budget should be charged for."""
 
     def take(self, home: object) -> Worker | None:
         """An idle worker, `home` if possible."""

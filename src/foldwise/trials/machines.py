@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 import dask.config
 from distributed import Client, KilledWorker
 
-from foldwise.trials.job import Broken, ClusterLost, Ending, Job, describe
+from foldwise.trials.job import Broken, ClusterLost, Ending, Job, attempt, describe
 from foldwise.trials.outpost import Report
 from foldwise.trials.parcel import call_of, pieces_of
 
@@ -25,7 +25,7 @@ _MACHINE_LOST = "its machine was lost"
 
 
 def in_background(client: Client, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
-    return asyncio.run_coroutine_threadsafe(coroutine, client.loop.asyncio_loop)  # type: ignore[attr-defined]
+    return asyncio.run_coroutine_threadsafe(coroutine, client.loop.asyncio_loop)  # type: ignore[union-attr]
 
 
 def lost(address: str) -> ClusterLost:
@@ -142,7 +142,7 @@ class Seat:
             raise lost(self._machine.scheduler) from failure
         if process_lost:
             raise Broken(str(error), lost=True)
-        return None if error else pickle.loads(value), error
+        return (None, error) if error else attempt(pickle.loads, value, ())
 
     def stop(self) -> None:
         self.future.cancel()

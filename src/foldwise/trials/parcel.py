@@ -1,7 +1,7 @@
 """Jobs as bytes, for a machine that has neither this one's files nor its clock."""
 
+import os
 import pickle
-import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
@@ -86,5 +86,7 @@ def _own_modules() -> list[ModuleType]:
 
 @cache
 def _libraries() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return tuple(str(Path(folder, "_"))[:-1] for folder in (*folders, Path(__file__).parents[1]))
+    """The standard library, foldwise, and each folder that packages have been installed into."""
+    installed = [Path(folder) for folder in sys.path if any(Path(folder).glob("*.dist-info"))]
+    folders = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1], *installed
+    return tuple(f"{folder}{os.sep}" for folder in folders)

@@ -106,9 +106,11 @@ class Processes:
         self.count = count
         self._idle: list[Process] = []
 
-    def open(self) -> float:
+    def open(self) -> None:
         """Start the processes now, so that they load their libraries while the table is read."""
         self._idle = [_hire() for _ in range(self.count)]
+
+    def ready(self) -> float:
         return 0.0
 
     def take(self, home: object) -> Process:

@@ -44,14 +44,13 @@ class Workers:
         self._executor: Executor = Processes(self.threads)
         if cluster is not None:
             self._executor, self.threads = _cluster(cluster, count), min(self.threads, loky.cpu_count())
-        #: The seconds that entering took which no budget is charged for.
-        self.excused = 0.0
         self._waiting: deque[_Turn] = deque()
         self._busy: dict[Worker, _Turn] = {}
         self._done: list[Done] = []
 
     def __enter__(self) -> Self:
-        self.excused = 0.0 if self._in_place else self._executor.open()
+        if not self._in_place:
+            self._executor.open()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -72,6 +71,10 @@ class Workers:
     def free(self) -> bool:
         return self.running < self.count
 
+    def ready(self) -> float:
+        """Wait for a cluster's first workers. It gives the seconds that no budget is to be charged for."""
+        return self._executor.ready()
+
     def busy(self, worker: object) -> bool:
         return worker in self._busy
 
@@ -82,6 +85,7 @@ class Workers:
                 ending = attempt(job.function, job.shared, job.arguments)
             self._done.append(Done(job.key, time.time() - started, *ending))
         else:
+            self.ready()
             self._waiting.append(_Turn(job))
             self._hand_out()
 

@@ -110,7 +110,7 @@ def assess_task(
     """The budget runs from `started`, a `time.time()`."""
     questions, measure = _questions(ask, task, out is not None), plan.measure(task)
     subject, *yardsticks = _candidates(plan, task)
-    started += workers.excused + compile_kernels()
+    started += compile_kernels()
     checked = audit(task, plan.seed, keep_columns=plan.positional)
     if not checked.task.schema.columns:
         raise FoldwiseError(
@@ -121,6 +121,7 @@ def assess_task(
     problem = Problem.of(checked.task, structure, folds, measure.inner, plan.seed)
     scoring = Scoring(problem, measure, task.target.positive, plan.parsed_costs, task.roles.time)
     some = _enough_folds(folds, structure) if plan.cv is None and not task.roles.folds else folds
+    started += workers.ready()
     deadline = started + (1 - _RESERVE) * plan.seconds
     bench = Bench(replace(scoring, problem=replace(problem, folds=some)), workers, deadline)
     saved = None

@@ -25,11 +25,12 @@ def start_report(folder: RunFolder, budget: float, targets: int = 1) -> float:
 
 def conclude(folder: RunFolder, model: Model | ManyTargets, started: float) -> Any:
     """The model with its whole time, saved whatever becomes of the page. A page needs a recipe."""
+    stale = False
     try:
-        if folder.kept and model.recipe:
-            folder.report.unlink(missing_ok=True)
+        if stale := bool(folder.kept and model.recipe):
             with suppress(KeyboardInterrupt):
                 model.report(folder.report)
+                stale = False
     finally:
         seconds = round(time.time() - started, 2)
         if isinstance(model, Model):
@@ -37,4 +38,6 @@ def conclude(folder: RunFolder, model: Model | ManyTargets, started: float) -> A
         else:
             model = replace(model, seconds=seconds)
         folder.save(model)
+        if stale:  # only now, since an earlier page is good for as long as its model is
+            folder.report.unlink(missing_ok=True)
     return model

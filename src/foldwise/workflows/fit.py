@@ -127,7 +127,6 @@ def fit_table(
     test: Any,
 ) -> Model | ManyTargets:
     """`out` gives the run folder, from the table's name and the run's identity."""
-    started += workers.excused
     if len(targets) > 1:
         from foldwise.workflows.many import fit_many, identity_of, make_tasks
 
@@ -194,6 +193,7 @@ def fit_task(
     if task.roles.baseline:
         read_values(task.table, task.roles.baseline, task.target)  # and so is an unreadable one
     folds = folds or (draw_sealed if plan.how == "stack" else draw_folds)(task, structure, plan.cv, plan.seed)
+    started += workers.ready()
     with open_run(out, identity) as folder:
         problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
         problem, ledger = replace(problem, selector=plan.selector), Ledger(folder.ledger)

@@ -118,6 +118,7 @@ def fit_many(
     own = [base.changed(target=task.target, y=task.y, findings=()) for task in tasks]
     steps = [_reading_earlier(task, own[:place]) for place, task in enumerate(own)] if chain else own
     problems = [Problem.of(task, structure, folds, plan.measure(task).inner, plan.seed) for task in own]
+    started += workers.ready()
     with open_run(out, identity_of(tasks, plan, chain)) as folder:
         stopped, reporting = False, start_report(folder, plan.seconds, len(tasks))
 

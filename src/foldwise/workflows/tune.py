@@ -76,7 +76,8 @@ def tune(
 
     try:
         with Workers(None if jobs == 1 else jobs, in_place=jobs == 1, cluster=cluster) as workers:
-            started, deadline = started + workers.excused, deadline + workers.excused
+            excused = workers.ready()
+            started, deadline = started + excused, deadline + excused
             drive(strategy, workers, goal, job_for, tell, deadline)
     except (KeyboardInterrupt, ClusterLost) as stop:
         if all(math.isnan(each.value) for each in made.values()):

@@ -11,7 +11,7 @@ from foldwise.evaluation.assessment.probe import Probe, probe
 from foldwise.evaluation.assessment.scoring import Scoring
 from foldwise.learners.learner import Candidate
 from foldwise.splits.folds import Fold
-from foldwise.trials.workers import Done, Job, Workers
+from foldwise.trials.workers import Deadline, Done, Job, Workers
 
 OUT_OF_TIME = "it ran out of time"
 _LEAST_SECONDS = 0.1
@@ -53,7 +53,7 @@ class Bench:
         Calls get time in proportion to their `sizes`. The smallest go first, so that whatever they leave
         passes to those that need it.
         """
-        count, end = self.workers.count, time.time() + part * self.seconds
+        count, end = self.workers.count, Deadline(time.time() + part * self.seconds)
         order = sorted(range(len(calls)), key=sizes.__getitem__)
 
         def jobs() -> Iterator[Job]:

@@ -96,6 +96,7 @@ def run_contests(contests: Sequence[Contest], workers: Workers, progress: Progre
     count = sum(len(batch.names) for batch in queue)
     whole = sum(len(set(c.ledgers.values())) * len(c.arena.problem.folds) for c in contests)
     progress.expect(count, whole - count)
+    workers.ready()
     _announce_nesting(queue, workers, progress)
     if queue and contests[0].time_limit < math.inf:
         compile_kernels()  # or the first fits on a new machine would be stopped for it
