@@ -112,7 +112,7 @@ def test_a_refitted_model_keeps_what_its_fold_models_showed(memorable):
 
 @pytest.fixture
 def in_place(monkeypatch):
-    monkeypatch.setattr("foldwise.trials.workers._is_worker", True)
+    monkeypatch.setattr("foldwise.trials.processes._is_worker", True)
     monkeypatch.setattr("foldwise.trials.workers.threadpool_limits", lambda _: pytest.MonkeyPatch.context())
 
 

@@ -19,7 +19,7 @@ QUICK = {"trials": 1, "learners": "linear"}
 @pytest.fixture(autouse=True, scope="module")
 def in_this_process():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("foldwise.trials.workers._is_worker", True)
+        patch.setattr("foldwise.trials.processes._is_worker", True)
         yield
 
 

@@ -12,7 +12,7 @@ from foldwise.prepare.encoding import Encoding
 @pytest.fixture
 def assess(monkeypatch):
     """`fw.assess` with no clock, in this process, so that a test's learners can watch their lessons."""
-    monkeypatch.setattr("foldwise.trials.workers._is_worker", True)
+    monkeypatch.setattr("foldwise.trials.processes._is_worker", True)
     return lambda table, **options: fw.assess(table, "y", **{"trials": 1} | options)
 
 
