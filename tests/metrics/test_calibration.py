@@ -96,3 +96,14 @@ def test_a_calibration_survives_saving(tmp_path):
     with (tmp_path / "saved").open("wb") as file:
         archive.dump(fitted, file)
     assert np.array_equal(archive.load(tmp_path / "saved").apply(scores), fitted.apply(scores))
+
+
+def test_a_blend_is_stretched_about_its_mean_unless_the_rows_show_otherwise():
+    rng = np.random.default_rng(0)
+    scores, splits = rng.normal(size=(2000, 1)) - 1, [(slice(1000), slice(1000, None))]
+    draws = rng.logistic(size=2000)
+    found = choose_calibration(scores, (scores[:, 0] + draws > 0) * 1, None, splits, blend=True)
+    np.testing.assert_allclose(found.rescale(scores), scores + 0.05 * (scores - scores.mean()))
+    assert (
+        choose_calibration(scores, (scores[:, 0] / 3 + draws > 0) * 1, None, splits, blend=True).slope < 0.5
+    )

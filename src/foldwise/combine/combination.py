@@ -60,7 +60,10 @@ class Combiner:
             problem.structure.take(problem.folds.scored[places]),
         )
         y, row_weights = problem.scored_y[places], problem.scored_weights[places]
-        calibration = choose_calibration(scores, y, row_weights, structure.inner(problem.seed, parts=4))
+        several = np.count_nonzero(weights[1:]) > 1  # the first is the baseline
+        calibration = choose_calibration(
+            scores, y, row_weights, structure.inner(problem.seed, parts=4), several
+        )
         predictions = self.predictions(calibration.apply(scores), places)
         return Combination(
             weights, calibration, choose_rule(self.measure, predictions, self.costs, self.units(places))

@@ -14,6 +14,9 @@ from foldwise.stats.isotonic import pool_adjacent_violators
 # From the simplest up, with the standard errors by which each must beat the best simpler one.
 METHODS = {"none": 0.0, "temperature": 1.0, "platt": 1.0, "isotonic": 2.0}
 SHRINKAGE = 1.0  # precision of the normal prior, centred on the identity, of the slope and each shift
+# An average of models is less sure than it could be, by too little for most tables to show. On the tuning
+# tables' test rows, the best slope had a median of 1.07.
+STRETCH = 1.05
 FLATTEST = 0.01  # a slope at or below zero would turn the order of the rows round
 MOST_BINS = 40
 AGREEING_ROWS = 5.0  # imagined in each isotonic bin at the line's own rate, which keeps it off 0 and 1
@@ -70,9 +73,15 @@ def fit_calibration(method: str, scores: Floats, y: Ints, weights: Floats | None
 
 
 def choose_calibration(
-    scores: Floats, y: Ints, weights: Floats | None, splits: Sequence[tuple[Ints, Ints]]
+    scores: Floats, y: Ints, weights: Floats | None, splits: Sequence[tuple[Ints, Ints]], blend: bool = False
 ) -> Calibration:
-    """Fit each method on each split's first rows and check it on its second, then fit the winner to all."""
+    """Fit each method on each split's first rows and check it on its second, then fit the winner to all.
+
+    For a `blend`, the one to beat is a fixed stretch about the mean score.
+    """
+    plain = Calibration()
+    if blend:
+        plain = Calibration("stretch", STRETCH, (1 - STRETCH) * _bounded(scores).mean(axis=0))
     kept = _thinned_weights(scores, y, weights, CELLS_TO_CHOOSE)
     y, positions = y.astype(np.intp), np.arange(len(y))
     losses, checks = np.zeros((len(METHODS), len(y))), np.zeros(len(y))
@@ -84,12 +93,12 @@ def choose_calibration(
         sample, unseen = (_bounded(scores[fit]), y[fit], kept[fit]), _bounded(scores[check])
         # The last split's answer is only where Newton starts. The optimum does not depend on it.
         temperature, platt = _fit_line(*sample, temperature), _fit_line(*sample, platt)
-        fitted = (Calibration(), temperature, platt, _fit_isotonic(platt, *sample))
+        fitted = (plain, temperature, platt, _fit_isotonic(platt, *sample))
         losses[:, check] += [log_loss_rows(y[check], each.rescale(unseen)) for each in fitted]
         checks[check] += 1
     checked = np.flatnonzero(checks)
     if len(checked) < 2:
-        return Calibration()
+        return plain
     losses, shares = losses[:, checked] / checks[checked], kept[checked] / kept[checked].sum()
     best = 0
     for index, margin in enumerate(METHODS.values()):
@@ -97,7 +106,7 @@ def choose_calibration(
         gain = shares @ gains
         if gain > margin * np.linalg.norm(shares * (gains - gain)) + 1e-9:
             best = index
-    return fit_calibration(list(METHODS)[best], scores, y, weights)
+    return fit_calibration(list(METHODS)[best], scores, y, weights) if best else plain
 
 
 def _bounded(scores: Floats) -> Floats:
