@@ -180,3 +180,11 @@ def test_a_bad_option_is_refused_and_leaves_no_folder(flow, tmp_path, options, t
     with pytest.raises(fw.FoldwiseError, match=told):
         fw.stream(flow(100, target="amount"), "amount", out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_one_wild_target_is_scored_in_full_but_spoils_no_model(flow):
+    rows, new = flow(target="amount"), flow(seed=1, target="amount")
+    rows.loc[1500, "amount"] = 1e12
+    model = fw.stream(rows, "amount", drift="none")
+    assert model.estimate.value == pytest.approx(1e12 / np.sqrt(4000 - 32))
+    assert np.std(model.predict(new) - new.amount) < 0.7

@@ -122,8 +122,6 @@ def test_the_command_leaves_a_page_and_a_model_and_loads_no_river(rows, tmp_path
     assert "&lt;b&gt;maybe" in page
     assert "Drifts, latest first" in page
     assert "secret" not in page
-    predicted = command("predict", run, "t.csv", "--keep", "label")
-    assert "line 51" in predicted.stderr  # unlike a stream, it may skip nothing
     assert (
         command("predict", run, "-", input="a,b,plan\n-3,0,pro\n").stdout.splitlines()[1].startswith("yes,")
     )

@@ -57,14 +57,8 @@ def stream(
     from foldwise.workflows.stream import Session
 
     choices = StreamChoices.of(learner, approach, window, every, drift, seed)
-    about = {
-        "task": task,
-        "positive": positive,
-        "ignore": ignore,
-        "categorical": categorical,
-        "numeric": numeric,
-    }
-    session = Session(target, about, choices, checkpoint, shown=True)
+    kinds = {"ignore": ignore, "categorical": categorical, "numeric": numeric}
+    session = Session(target, {"task": task, "positive": positive} | kinds, choices, checkpoint, shown=True)
     model = session.run(table, Reading(sheet, dates, decimal), out, RUNS)
     assert session.folder is not None
     print_json(model.to_dict() | {"out": str(session.folder)}) if json else _print(model, session.folder)

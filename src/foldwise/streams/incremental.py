@@ -27,7 +27,8 @@ ONLINE: dict[str, type[Online]] = {
 MOST_FLAGS = 100
 # A column that was constant or blank has woken when this many rows of a step differ.
 _AWAKE_ROWS = 8
-_FURTHEST = 1e6
+# A wild target is scored as it is, but learned as if it lay only this many spreads away.
+_FURTHEST = 50
 
 
 @stored
@@ -53,8 +54,9 @@ class Incremental:
     def start(cls, name: str, since: int, past: Past) -> "Incremental":
         sample, kind, centre, spread = past.sample(past.since(since)), ONLINE[name], 0.0, 1.0
         if not past.classes:
-            centre, spread = float(sample.y.mean()), float(sample.y.std()) or abs(float(sample.y[0])) or 1.0
-            sample = replace(sample, y=(sample.y - centre) / spread)
+            y = _tamed(sample.y)
+            centre, spread = float(y.mean()), float(y.std()) or abs(float(y[0])) or 1.0
+            sample = replace(sample, y=(y - centre) / spread)
         prepared = kind.encoding.fit(sample)
         learner = kind.start(prepared.preparation.features, past.classes, past.seed)
         for _ in range(kind.passes):
@@ -122,3 +124,9 @@ class Incremental:
             flags["key"], flags["slot"], flags["column"] = zip(*new, strict=True)
             flags["read"], flags["scale"] = Read.EQUALS, 1
         return flags
+
+
+def _tamed(y: Floats) -> Floats:
+    low, high = np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
+    reach = _FURTHEST * (high - low)
+    return y.clip(low - reach, high + reach) if reach else y

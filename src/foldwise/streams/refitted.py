@@ -18,7 +18,8 @@ from foldwise.trials.fitted import Fitted
 from foldwise.trials.problem import Problem
 from foldwise.trials.train import refit, train
 
-_HELD_OUT = 0.2
+# With fewer rows than this, one fifth of them is too few to stop by, so each fifth takes a turn.
+_FEW_ROWS = 500
 
 
 @stored
@@ -109,9 +110,9 @@ class Refitted:
 def _fitted(candidate: Candidate, sample: Sample) -> Fitted:
     """A learner that stops early finds its count on some held-out rows, and then learns from them all."""
     rows, stops = np.arange(len(sample.y)), candidate.learner.patience is not None
-    some, held = sample.structure.hold_out(_HELD_OUT, np.random.default_rng(sample.seed))
-    folds = Folds("holdout", "", (Fold(some if stops else rows, held),))
+    splits = sample.structure.inner(sample.seed)[: None if stops and len(rows) < _FEW_ROWS else 1]
+    folds = Folds("inner", "", tuple(Fold(some if stops else rows, held) for some, held in splits))
     arrays = sample.schema, sample.X, sample.y, sample.weights, sample.classes, sample.structure
     problem = Problem(*arrays, folds, LOG if sample.classes else SQUARED, sample.seed, rows)
-    trial, (model,) = train(problem, candidate)
+    trial, (model, *_) = train(problem, candidate)
     return refit(problem, candidate, trial) if stops else model

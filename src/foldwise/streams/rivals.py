@@ -7,12 +7,13 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Array, Floats
+from foldwise.forms.form import require
 from foldwise.kernels import filled, given, kernel
 
 # How much of each average a new row takes over, once that is more than its equal share.
 _RATES = (0.0, 0.002, 0.02, 0.2)
 _AVERAGES = len(_RATES)
-_RECENT = tuple(f"the last {round(2 / rate):,} outcomes or so" for rate in _RATES[1:])
+_RECENT = tuple(f"the last {round(2 / rate):,} outcomes" for rate in _RATES[1:])
 CLASS_RIVALS = ("all outcomes so far", *_RECENT, "the previous outcome")
 NUMBER_RIVALS = (*CLASS_RIVALS, "the running median")
 
@@ -32,6 +33,8 @@ class Rivals:
     def losses(self, y: Array, classes: int) -> Floats:
         """Of shape (rows, rivals, 2): log loss and a hit, or squared and absolute error."""
         self.means = np.pad(self.means, ((0, 0), (0, max(classes - self.means.shape[1], 0))))
+        sound = len(self.means) == _AVERAGES and self.counts.shape == (4,)
+        require(sound and (not classes or self.counts[3] <= classes), "baselines")
         out = np.empty((len(y), len(CLASS_RIVALS if classes else NUMBER_RIVALS), 2))
         (_of_classes if classes else _of_numbers).run(y.astype(np.float64), self.means, self.counts, out)
         return out

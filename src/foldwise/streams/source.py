@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.arrays import Ints
 from foldwise.data.cells import to_arrow
 from foldwise.data.formats.files import check_path, encoding_of, failures_of, packer_of
 from foldwise.data.formats.records import flattened
@@ -40,7 +41,7 @@ class Feed:
             "the stream" if self.in_memory else "standard input" if source == "-" else Path(source).name
         )
         self.ended = False
-        self._reading = reading
+        self._reading, self._stop = reading, stop
         self._held: deque[Batch] = deque()
         self._batches = (
             _numbered(_tables(source, reading, stop), self.name, stop)
@@ -82,6 +83,10 @@ class Feed:
         try:
             batch = next(self._batches)
         except StopIteration:
+            self.ended = True
+        except KeyboardInterrupt:  # a second Ctrl-C is the only way out of an iterator that waits
+            if not self._stop():
+                raise
             self.ended = True
         else:
             if batch and (len(batch.table) or batch.bad):
@@ -158,7 +163,7 @@ def _gathered(rows: Iterable[Any], stop: Callable[[], bool]) -> Iterator[Table]:
                 full, held = held, []
                 yield _of_rows(full)
                 due = clock() + _GATHER_SECONDS
-    except Exception:
+    except (Exception, KeyboardInterrupt):
         if held:  # they cannot be asked for again
             yield _of_rows(held)
         raise
@@ -180,7 +185,7 @@ def _of_rows(rows: list[dict[Any, Any]]) -> Table:
 def _numbered(tables: Iterator[Table], name: str, stop: Callable[[], bool]) -> Generator[Batch, None, None]:
     done = 0
     for table in tables:
-        lines = np.arange(done, done + len(table)) + 1
+        lines: Ints = np.arange(done, done + len(table)) + 1
         if table.chosen is not None:
             table = replace(table, columns={each: table.original(each) for each in table.columns})
         if table.lines is not None:

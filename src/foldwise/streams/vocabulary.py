@@ -51,8 +51,8 @@ class Vocabulary:
         if all(isinstance(cells, list) for cells in table.columns.values()):  # a record may omit its blanks
             absent = {name: [None] * len(table) for name in wanted if not table.has(name)}
             table = replace(table, columns=table.columns | absent)
-        names, parts, bad = table.find_all(wanted), [(np.empty((0, self.schema.width)), np.empty(0))], []
-        waiting = [table]
+        names, waiting, bad = table.find_all(wanted), [table], list[BadLine]()
+        parts: list[tuple[Floats, Floats]] = [(np.empty((0, self.schema.width)), np.empty(0))]
         while waiting:
             part, found = waiting.pop(), list[Finding]()
             try:

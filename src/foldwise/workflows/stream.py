@@ -74,14 +74,8 @@ def stream(
     [False, True]
     """
     choices = StreamChoices.of(learner, approach, window, every, drift, seed)
-    about = {
-        "task": task,
-        "positive": positive,
-        "ignore": ignore,
-        "categorical": categorical,
-        "numeric": numeric,
-    }
-    session = Session(target, about, choices, checkpoint, progress)
+    kinds = {"ignore": ignore, "categorical": categorical, "numeric": numeric}
+    session = Session(target, {"task": task, "positive": positive} | kinds, choices, checkpoint, progress)
     return session.run(table, Reading(sheet, dates, decimal), out)
 
 
@@ -123,6 +117,8 @@ class Session:
             self._bookmark = Bookmark.of(feed)
             course = self._resume(run.path / CHECKPOINT) if run else self._begin()
             run = run or stack.enter_context(opening)
+            if not used and (run.path / CHECKPOINT).exists():
+                raise FoldwiseError(f"another stream has just written to {run.path}. Repeat the command.")
             model = self._follow(course, run)
             if run.kept:
                 model.report(run.report)

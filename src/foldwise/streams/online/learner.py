@@ -71,7 +71,7 @@ class InBatches(Online):
         self.waiting = np.column_stack([padded(self.waiting[:, :-1].T, inputs).T, self.waiting[:, -1]])
 
 
-def padded(array: Floats, rows: int, value: float = 0.0) -> Floats:
+def padded(array: Array, rows: int, value: float = 0.0) -> Array:
     """With more rows at the end."""
     return np.concatenate([array, np.full((rows - len(array), *array.shape[1:]), value, array.dtype)])
 

@@ -9,6 +9,7 @@ from numba import boolean, float64
 
 from foldwise.archive import stored
 from foldwise.arrays import Array, Floats
+from foldwise.forms.form import require
 from foldwise.forms.linear import Linear
 from foldwise.kernels import filled, given, kernel
 from foldwise.learners.learner import outputs_for
@@ -39,6 +40,7 @@ class OnlineLinear(Online):
         return cls(np.zeros(shape), np.ones(shape), classes, rate / math.sqrt(max(1, dense / _FEW_FEATURES)))
 
     def run(self, X: Floats, y: Array) -> Floats:
+        require(self.weights.shape == self.squares.shape and len(self.weights) == 1 + X.shape[1], "weights")
         scores = np.empty((len(X), self.weights.shape[1]))
         _adagrad.run(X, y.astype(np.float64), self.classes > 0, self.rate, self.weights, self.squares, scores)
         return scores

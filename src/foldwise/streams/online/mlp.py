@@ -64,8 +64,22 @@ class OnlineNetwork(InBatches):
         """It works on the arrays of `state` in place, so that those are always ready to save."""
         rows = np.arange(self.classes or 1)
         X, loss = np.zeros((len(rows), len(self.features))), LOG if self.classes else SQUARED
-        about = self.classes, loss, [], X, self.seed, np.inf, {}, self.features, Structure(rows), rows
-        net = Net(Lesson(X, rows, np.ones(len(rows)), *about), _SETTINGS, np.random.default_rng(self.seed))
+        lesson = Lesson(
+            X=X,
+            y=rows,
+            weights=np.ones(len(rows)),
+            classes=self.classes,
+            loss=loss,
+            categorical=[],
+            X_check=X,
+            seed=self.seed,
+            seconds=np.inf,
+            pace={},
+            features=self.features,
+            structure=Structure(rows),
+            rows=rows,
+        )
+        net = Net(lesson, _SETTINGS, np.random.default_rng(self.seed))
         saved, self.state = self.state, (net.flat, net.average, net.mean, net.square)
         for array, values in zip(self.state, saved, strict=False):
             array[:] = values
