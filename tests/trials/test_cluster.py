@@ -179,6 +179,26 @@ def test_an_overrun_is_really_stopped_and_a_failure_costs_only_its_job(dask):
     assert "ZeroDivisionError" in wrong.error and "could not be sent" in unsent.error and fine.value == 4
 
 
+def test_a_job_is_tried_again_after_a_crash(dask, tmp_path):
+    def job(_):
+        if not (tmp_path / "crashed").exists():
+            (tmp_path / "crashed").touch()
+            os._exit(1)
+        return "second try"
+
+    with Workers(cluster=dask.address) as workers:
+        assert [done.value for done in workers.run([Job(0, job, None)])] == ["second try"]
+
+
+def test_workers_with_another_python_are_refused(dask, monkeypatch):
+    monkeypatch.setattr("platform.python_version_tuple", lambda: ("3", "99", "0"))
+    with (
+        pytest.raises(fw.FoldwiseError, match=r"has foldwise .* 3\.99"),
+        Workers(cluster=dask.address) as some,
+    ):
+        some.ready()
+
+
 def test_a_worker_that_joins_gets_work_and_its_death_loses_nothing(dask, tmp_path):
     def job(shared, number):
         """The first job to reach the new worker never ends."""
