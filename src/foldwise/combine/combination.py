@@ -60,7 +60,7 @@ class Combiner:
             problem.structure.take(problem.folds.scored[places]),
         )
         y, row_weights = problem.scored_y[places], problem.scored_weights[places]
-        several = np.count_nonzero(weights[1:]) > 1  # the first is the baseline
+        several = bool(np.count_nonzero(weights[1:]) > 1)  # the first is the baseline
         calibration = choose_calibration(
             scores, y, row_weights, structure.inner(problem.seed, parts=4), several
         )

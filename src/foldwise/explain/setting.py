@@ -110,9 +110,10 @@ class Own(Setting):
         rows = outcomes.scorable
         folds = folds_of_rows(model, self.X[rows], outcomes.y[rows])
         if np.count_nonzero(folds != SEEN_BY_ALL) < 2:
+            stored = ", or read model.explanation.importance, which fit measured out of fold"
             raise Unmeasurable(
-                "the saved model was trained on all these rows, so importance would flatter. Give new "
-                "rows, or read model.explanation.importance, which fit measured out of fold."
+                "the saved model was trained on all these rows, so importance would flatter. "
+                f"Give new rows{stored * bool(model.explanation and model.explanation.importance)}."
             )
         probe, used = routed(model, self.fields, self.X[rows], folds)
         sentences = [f"On {counted(len(used), 'row')}."]

@@ -26,7 +26,7 @@ _GAIN_RATE = 4.0
 # Every few steps, the average moves this far towards the weights.
 _AVERAGE_EVERY, _AVERAGE_SHARE = 4, 0.06
 # The quintic of Jordan and others' Muon, which drives a matrix's singular values towards one.
-_QUINTIC = np.float32([3.4445, -4.775, 2.0315])
+_QUINTIC = (3.4445, -4.775, 2.0315)
 
 
 class Net:

@@ -1,5 +1,6 @@
 """Run the search that a plan asks for."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,7 +32,7 @@ def fill_ledger(run: Run, workers: Workers, folder: RunFolder, display: Display,
     plan.note(run.task).write(folder.ledger)
     if not run.task.schema.columns or folder.searched >= plan.seconds:
         return False
-    if len(ledger.trials) > 1:
+    if 0 < len(ledger.trials) - 1 < (plan.trials or math.inf):
         display.say(f"Resuming after {len(ledger.trials) - 1} finished candidates.")
     origin = started - ledger.clock
     deadline = origin + plan.seconds - run.reserve(time.time() - origin)
