@@ -1,5 +1,7 @@
 """Rankings that look at one column at a time, and the order in which columns enter a lasso."""
 
+import math
+
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
@@ -28,7 +30,7 @@ def information(evidence: Evidence) -> Ints:
 
     def merit(values: Floats) -> float:
         joint = distribution(_binned(values, bins), outcome, weights=sample.weights)
-        return mutual_information(joint, base=np.e) - (len(joint) - 1) * (joint.shape[1] - 1) / (2 * rows)
+        return mutual_information(joint, base=math.e) - (len(joint) - 1) * (joint.shape[1] - 1) / (2 * rows)
 
     return evidence.ranked(np.array([merit(values) for values in evidence.X.T]))
 
