@@ -87,8 +87,11 @@ class Process:
         return False
 
     def stop(self) -> None:
-        self.owner = 0
+        self.owner, feeder = 0, getattr(self.executor._call_queue, "_thread", None)
         self.executor.shutdown(kill_workers=True)
+        if feeder:
+            # It frees the queue's semaphores. An exit in the midst of that ends in a warning of a leak.
+            feeder.join(0.2)
 
 
 _lingering: list[tuple[Process, threading.Timer]] = []
