@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import foldwise as fw
 from foldwise.splits.structure import Structure
 
 ROWS = 240
@@ -70,3 +71,10 @@ def test_a_planted_leak_is_caught(watch, monkeypatch, role, leaks):
 
     monkeypatch.setattr("foldwise.evaluation.assessment.probe.stopping_folds", careless)
     assert any(map(leaks, watch(ask="rows", **role)))
+
+
+def test_a_gram_matrix_is_read_at_the_columns_of_the_training_rows(assess):
+    points = np.random.default_rng(0).normal(size=(120, 5))
+    table = fw.gram(points, np.dot).assign(y=points[:, 0] > 0)
+    found = assess(table, ask="rows", learners="svm-gram(cost=10)", metric="accuracy", cv=3)
+    assert found.rows.held_out[-1].value > 0.9  # the classes are parted by a plane

@@ -89,7 +89,7 @@ def _judge(scoring: Scoring, name: str, models: dict[str, Probe], held: Estimate
         return (
             fault,
             f"{name} is {fault}.",
-            f"The model '{best}' fits the training rows {how} closely, and does better on held-out rows "
+            f"The model {best} fits the training rows {how} closely, and does better on held-out rows "
             f"by {in_words(gain)}.",
         )
     gap = measure.loss(own.held) - measure.loss(own.training)

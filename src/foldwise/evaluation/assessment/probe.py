@@ -73,6 +73,7 @@ def probe(scoring: Scoring, candidate: Candidate, fold: Fold, seconds: float) ->
         X=problem.X[rows],
         y=problem.y[rows],
         weights=problem.weights[rows],
+        source_rows=problem.source_rows[rows],
         structure=structure,
         folds=stopping_folds(structure, seed),
         seed=seed,
