@@ -3,8 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from types import SimpleNamespace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,8 @@ from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.learners.learner import Candidate, Learner, Settings
 from foldwise.metrics.inner import probabilities
+from foldwise.prepare.encoding import Encoding, Prepared
+from foldwise.prepare.sample import Sample
 from foldwise.trials.train import refit, train
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Workers
@@ -29,6 +30,18 @@ _AUTO_SETTINGS = ("budget", "trials", "learners", "refit", "search")
 #: Any of these makes a catalogue learner a tuned one.
 TUNING = ("search", "trials", "budget")
 _USUAL_SEARCH = "bayes-gp"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shared(Encoding):
+    """Fitted only if no other learner has had it fitted on these `rows` of the fold."""
+
+    data: FoldData
+    rows: str
+
+    def fit(self, sample: Sample, only: Ints | None = None) -> Prepared:
+        own = Encoding(**{each.name: getattr(self, each.name) for each in fields(Encoding)})
+        return self.data.prepared(own, self.rows, sample)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +79,10 @@ class Catalogued:
         return predict
 
     def _sharing(self, data: FoldData, rows: str) -> Candidate:
-        """The candidate, with an encoding that is fitted only if no other learner has had it fitted."""
         learner = self.candidate.learner
 
-        def encoding(settings: Settings) -> Any:
-            return SimpleNamespace(
-                fit=lambda sample, only: data.prepared(learner.encoding(settings), rows, sample)
-            )
+        def encoding(settings: Settings) -> Encoding:
+            return _Shared(**vars(learner.encoding(settings)), data=data, rows=rows)
 
         return replace(self.candidate, learner=replace(learner, encoding=encoding))
 
