@@ -1,10 +1,9 @@
 """The look that all charts share, set on each chart so that Altair's global theme is left alone."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from foldwise.plain import records
 
 if TYPE_CHECKING:
     import altair as alt
@@ -16,17 +15,6 @@ GREY = "#767676"
 WIDTH, HEIGHT = 380, 320
 
 Columns = Mapping[str, Any]
-
-
-def records(columns: Columns) -> list[dict[str, Any]]:
-    """Columns as rows of plain values for JSON, with None for an undefined or infinite number."""
-    lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in columns.values()]
-    return [dict(zip(columns, map(_plain, row), strict=True)) for row in zip(*lists, strict=True)]
-
-
-def _plain(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def shortened(name: str, most: int = 44) -> str:

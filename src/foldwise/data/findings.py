@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldwise.archive import stored
+from foldwise.plain import picked
 
 
 @stored
@@ -20,13 +21,7 @@ class Finding:
     remedy: str
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "code": self.code,
-            "columns": list(self.columns),
-            "message": self.message,
-            "evidence": {k: list(v) if isinstance(v, tuple) else v for k, v in self.evidence.items()},
-            "remedy": self.remedy,
-        }
+        return picked(self)
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}"

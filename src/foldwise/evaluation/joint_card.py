@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.evaluation.scorecard import Scorecard
 from foldwise.metrics.estimate import Estimate
+from foldwise.plain import picked
 from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
@@ -47,17 +48,7 @@ class JointCard(Reportable):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        parts: dict[str, dict[str, Any]] = {
-            "scores": self.scores,
-            "baselines": self.baselines,
-            "targets": self.targets,
-        }
-        plain = {part: {name: each.to_dict() for name, each in held.items()} for part, held in parts.items()}
-        return {
-            "rows": self.rows,
-            "metric": self.estimate.metric,
-            "estimate": self.estimate.to_dict(),
-        } | plain
+        return {"metric": self.estimate.metric, "estimate": self.estimate.to_dict()} | picked(self)
 
     def __repr__(self) -> str:
         return f"JointCard({len(self.targets)} targets, {self.rows:,} rows, {self.estimate!r})"

@@ -17,6 +17,7 @@ from foldwise.metrics.measure import Measure
 from foldwise.metrics.rival import Versus, versus
 from foldwise.metrics.subgroups import Subgroups
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked, plain
 
 if TYPE_CHECKING:
     import altair as alt
@@ -115,25 +116,17 @@ class Scorecard(Diagnostics, Tabular):
     def to_dict(self) -> dict[str, Any]:
         """What `foldwise evaluate --json` prints. The points of a curve are in that curve's own `to_dict`."""
         evidence, target = self.evidence, self.evidence.target
-        parts = {
-            name: getattr(self, name)
-            for name in ("estimate", "baseline", "advantage", "rival", "confusion", "reliability")
-        }
         return {
             "target": target.name,
             "task": target.task,
             "positive": None if target.positive is None else target.classes[target.positive],
             "threshold": evidence.threshold,
-            "metric": self.metric,
-            "higher_is_better": self.higher_is_better,
-            "rows": self.rows,
-            "units": {"kind": evidence.units.kind, "count": evidence.units.count},
-            **{name: None if part is None else part.to_dict() for name, part in parts.items()},
-            "measures": {name: each.to_dict() for name, each in self.measures.items()},
-            "baselines": {name: each.to_dict() for name, each in self.baselines.items()},
-            "cost_ranges": self.cost_curve and [each.to_dict() for each in self.cost_curve.ranges],
-            "subgroups": [each.to_dict() for each in self.subgroups.values()],
-            "findings": [finding.to_dict() for finding in self.findings],
+            **picked(self, "metric", "higher_is_better", "rows"),
+            "units": picked(evidence.units, "kind", "count"),
+            **picked(self, "estimate", "baseline", "advantage", "rival", "confusion", "reliability"),
+            **picked(self, "measures", "baselines", "findings"),
+            "cost_ranges": self.cost_curve and plain(self.cost_curve.ranges),
+            "subgroups": plain(list(self.subgroups.values())),
         }
 
     def __repr__(self) -> str:

@@ -19,6 +19,7 @@ from foldwise.explain.probe import Probe
 from foldwise.explain.subject import finite
 from foldwise.metrics.tabular import Tabular
 from foldwise.model.effect import Effect
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -51,8 +52,7 @@ class Anova(Tabular):
         return {"term": terms, "order": orders, "share": list(self.shares.values())}
 
     def to_dict(self) -> dict[str, Any]:
-        kept = {"first_order": self.first_order, "second_order": self.second_order, "note": self.note}
-        return {"intercept": np.asarray(self.intercept).tolist()} | kept | super().to_dict()
+        return picked(self, "intercept", "first_order", "second_order", "note") | super().to_dict()
 
     def plot(self) -> "alt.LayerChart":
         from foldwise.charts.contributions import contribution_bars

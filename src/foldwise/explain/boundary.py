@@ -11,6 +11,7 @@ from foldwise.charts.regions import regions
 from foldwise.errors import FoldwiseError
 from foldwise.explain.fields import Field
 from foldwise.explain.subject import Subject
+from foldwise.plain import picked
 from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
@@ -58,13 +59,7 @@ class Boundary(Reportable):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        grid = [axis.tolist() for axis in self.grid]
-        return {
-            "columns": self.columns,
-            "classes": self.classes,
-            "grid": grid,
-            "decisions": self.decisions.tolist(),
-        }
+        return picked(self, "columns", "classes", "grid", "decisions")
 
     def __repr__(self) -> str:
         return f"Boundary({' by '.join(self.columns)}, {len(np.unique(self.decisions))} classes decided)"

@@ -14,6 +14,7 @@ from foldwise.explain.fields import Field
 from foldwise.explain.rules import Rule, Rules, r_squared
 from foldwise.explain.subject import Subject, finite
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -52,8 +53,8 @@ class Lime(Tabular):
         return {"column": list(self.weights), "weight": list(self.weights.values()), "slope": slopes}
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("prediction", "scale", "fidelity", "stability", "width", "samples")
-        return {name: getattr(self, name) for name in names} | super().to_dict()
+        about = picked(self, "prediction", "scale", "fidelity", "stability", "width", "samples")
+        return about | super().to_dict()
 
     def plot(self) -> "alt.LayerChart":
         from foldwise.charts.contributions import contribution_bars

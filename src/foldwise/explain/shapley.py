@@ -16,6 +16,7 @@ from foldwise.explain.fields import Field
 from foldwise.explain.subject import Raw, Subject
 from foldwise.kernels import cores
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -56,8 +57,7 @@ class Shapley(Tabular):
         return {"row": row, "column": np.array(self.names, object)[column]} | classes | numbers
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"scale": self.scale, "method": self.method, "base": np.asarray(self.base).tolist()}
-        return about | {"predictions": self.predictions.tolist()} | super().to_dict()
+        return picked(self, "scale", "method", "base", "predictions") | super().to_dict()
 
     def plot(self) -> "alt.LayerChart":
         """For one row and one class, each column's part. Otherwise the mean size of those parts."""

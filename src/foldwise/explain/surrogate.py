@@ -12,6 +12,7 @@ from foldwise.explain.probe import Probe
 from foldwise.explain.rules import Rule, Rules, r_squared
 from foldwise.explain.subject import finite
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -46,11 +47,7 @@ class Surrogate(Tabular):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "scale": self.scale,
-            "fidelity": self.fidelity,
-            "agreement": self.agreement,
-        } | super().to_dict()
+        return picked(self, "scale", "fidelity", "agreement") | super().to_dict()
 
     def plot(self) -> "alt.LayerChart":
         from foldwise.charts.contributions import contribution_bars

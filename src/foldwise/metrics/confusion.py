@@ -10,6 +10,7 @@ from foldwise.arrays import Floats
 from foldwise.charts.heatmap import heatmap
 from foldwise.metrics.counts import confusion_counts
 from foldwise.metrics.predictions import Predictions
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -37,7 +38,7 @@ class Confusion:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {"classes": list(self.classes), "counts": self.counts.tolist()}
+        return picked(self)
 
     def plot(self) -> "alt.LayerChart":
         return heatmap(self.counts, self.classes, ("Predicted", "Actual"), "Confusion matrix")

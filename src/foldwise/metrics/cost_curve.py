@@ -2,6 +2,7 @@
 
 The horizontal axis is the probability cost, p fn / (p fn + (1 - p) fp), where p is the share of positives.
 The vertical axis is the expected cost over that of being wrong on every row. A fixed threshold is the line
+from foldwise.plain import picked
 from (0, false positive rate) to (1, false negative rate), and a model is the lower envelope of its lines.
 """
 
@@ -13,11 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foldwise.charts.lines import Line, line_chart
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.costs import Costs
 from foldwise.metrics.curves import named_rankings
-from foldwise.metrics.estimate import finite
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.ranking import Ranking
 from foldwise.metrics.tabular import Tabular
@@ -58,10 +58,6 @@ class CostRange:
     end: float
     ratio_start: float
     ratio_end: float
-
-    def to_dict(self) -> dict[str, Any]:
-        ends = {name: finite(getattr(self, name)) for name in ("start", "end", "ratio_start", "ratio_end")}
-        return {"winners": list(self.winners), **ends}
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +105,7 @@ class CostCurves(Tabular):
         return {"curve": names, "probability_cost": x, "normalised_cost": y}
 
     def to_dict(self) -> dict[str, Any]:
-        ranges = [each.to_dict() for each in self.ranges]
-        return {"areas": self.areas, "ranges": ranges, "table": records(self.columns())}
+        return picked(self, "areas", "ranges") | super().to_dict()
 
     def plot(self) -> "alt.LayerChart":
         note = (

@@ -9,11 +9,12 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.charts.lines import Line, line_chart, thin
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.ranking import AUC, AVERAGE_PRECISION, Ranked, Ranking, precisions, rankings
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import records
 
 if TYPE_CHECKING:
     import altair as alt

@@ -11,6 +11,7 @@ from foldwise.arrays import Floats
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
+from foldwise.plain import picked
 from foldwise.stats.intervals import UNBOUNDED, Interval, Spread, skewed_t
 from foldwise.stats.units import Units
 
@@ -44,8 +45,7 @@ class Estimate:
         return Estimate(self.metric, self.value + by, self.low + by, self.high + by)
 
     def to_dict(self) -> dict[str, Any]:
-        ends = {"low": finite(self.low), "high": finite(self.high)}
-        return {"metric": self.metric, "value": finite(self.value), **ends}
+        return picked(self)
 
     def __repr__(self) -> str:
         return f"Estimate({self.metric} {self.value:.4g}, {self.low:.4g} to {self.high:.4g})"

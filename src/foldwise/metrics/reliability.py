@@ -15,6 +15,7 @@ from foldwise.metrics.means import SMALLEST_PROBABILITY
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.registry import MEASURES
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 from foldwise.stats.logistic import logistic_fit
 from foldwise.stats.units import Units
 
@@ -76,13 +77,10 @@ class Reliability(Tabular):
         return bin_columns(self.rows, self.predicted, self.observed)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "of": "likeliest class" if self.of_likeliest else "positive class",
-            **{each.metric: each.to_dict() for each in (self.in_the_large, self.slope, self.intercept)},
-            "error": self.error,
-            "error_by_chance": self.error_by_chance,
-            **super().to_dict(),
-        }
+        figures = picked(self, "in_the_large", "slope", "intercept", "error", "error_by_chance")
+        return (
+            {"of": "likeliest class" if self.of_likeliest else "positive class"} | figures | super().to_dict()
+        )
 
     def plot(self) -> "alt.LayerChart":
         watched = "likeliest" if self.of_likeliest else "positive"

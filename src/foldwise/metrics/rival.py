@@ -17,6 +17,7 @@ from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.ranking import Ranking
 from foldwise.metrics.registry import MEASURES, cost_measure
+from foldwise.plain import picked
 from foldwise.stats.units import Units
 
 
@@ -36,9 +37,7 @@ class Versus:
         return "better" if self.advantage.low > 0 else "worse" if self.advantage.high < 0 else "unclear"
 
     def to_dict(self) -> dict[str, Any]:
-        estimates = {name: getattr(self, name).to_dict() for name in ("ours", "theirs", "advantage")}
-        about = {"metric": self.ours.metric, "rows": self.rows, "verdict": self.verdict}
-        return about | estimates | {"notes": list(self.notes)}
+        return {"metric": self.ours.metric, "verdict": self.verdict} | picked(self)
 
     def __str__(self) -> str:
         gain = self.advantage

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
+from foldwise.plain import records
 from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:

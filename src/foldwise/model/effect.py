@@ -9,6 +9,7 @@ from foldwise.archive import stored
 from foldwise.arrays import Array, Bools, Floats
 from foldwise.charts.style import Columns
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -106,17 +107,8 @@ class Effect(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         grids = [list(axis.points) for axis in self.axes]
-        return {
-            "method": self.method,
-            "columns": [axis.name for axis in self.axes],
-            "scale": self.scale,
-            "outputs": list(self.outputs),
-            "grid": grids[0] if len(grids) == 1 else grids,
-            "values": np.where(np.isfinite(self.values), self.values, np.array(None)).tolist(),
-            "density": self.density.tolist(),
-            "outside": self.outside.tolist(),
-            "note": self.note,
-        }
+        axes = {"columns": [axis.name for axis in self.axes], "grid": grids[0] if len(grids) == 1 else grids}
+        return axes | picked(self, "method", "scale", "outputs", "values", "density", "outside", "note")
 
     def plot(self) -> "alt.LayerChart":
         from foldwise.charts.effects import Curves, curve_chart, surface_chart

@@ -8,9 +8,9 @@ import numpy as np
 from foldwise.archive import stored
 from foldwise.arrays import Floats
 from foldwise.charts.style import Columns
-from foldwise.metrics.estimate import finite
 from foldwise.metrics.tabular import Tabular
 from foldwise.model.effect import Effect
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -45,8 +45,8 @@ class Importance(Tabular):
         return {"column": self.names, "importance": self.values, "low": self.low, "high": self.high}
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"metric": self.metric, "score": finite(self.score), "kind": self.kind, "rows": self.rows}
-        return about | {"repeats": self.draws.shape[1], "note": self.note} | super().to_dict()
+        about = picked(self, "metric", "score", "kind", "rows", "note")
+        return about | {"repeats": self.draws.shape[1]} | super().to_dict()
 
     def plot(self) -> "alt.LayerChart":
         from foldwise.charts.whiskers import whisker_list

@@ -18,6 +18,7 @@ from foldwise.model.chain import Chain, Link
 from foldwise.model.forks import delays_forks
 from foldwise.model.model import Model
 from foldwise.model.review import Recipe
+from foldwise.plain import picked
 from foldwise.reportable import Reportable
 
 if TYPE_CHECKING:
@@ -124,15 +125,8 @@ class ManyTargets(Reportable):
             "task": first.task,
             "metric": self.estimate.metric,
             "rows": first.summary.rows,
-            "features": self.features,
-            "chained": self.chained,
-            "estimate": self.estimate.to_dict(),
-            "baseline": self.baseline.to_dict(),
-            "scores": {name: each.to_dict() for name, each in self.scores.items()},
-            "baselines": {name: each.to_dict() for name, each in self.baselines.items()},
-            "findings": [finding.to_dict() for finding in self.findings],
-            "seconds": self.seconds,
-            "test": self.test,
+            **picked(self, "features", "chained", "estimate", "baseline", "scores", "baselines"),
+            **picked(self, "findings", "seconds", "test"),
             "targets": {model.target.name: model.to_dict() for model in self.models},
         }
 

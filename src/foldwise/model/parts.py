@@ -15,6 +15,7 @@ from foldwise.forms.forest import Forest
 from foldwise.forms.linear import Linear
 from foldwise.model.equation import Term, terms
 from foldwise.model.readable import rule_lines, seen_in_training, tree_lines
+from foldwise.plain import picked, plain
 from foldwise.prepare.preparation import Shape
 
 if TYPE_CHECKING:
@@ -43,9 +44,7 @@ class Part:
         return planes.predict(fitted.preparation.apply(self.schema.encode(rows))) * self.details["margins"]
 
     def to_dict(self) -> dict[str, Any]:
-        member = self.member
-        details = {name: np.asarray(value).tolist() for name, value in self.details.items()}
-        return {"candidate": member.candidate, "fold": member.fold, "weight": member.weight} | details
+        return picked(self.member, "candidate", "fold", "weight") | plain(self.details)
 
     def __repr__(self) -> str:
         fold = "all rows" if self.member.fold is None else f"fold {self.member.fold}"

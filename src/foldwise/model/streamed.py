@@ -1,6 +1,6 @@
 """The model that a stream leaves, with the record of how it did on each row before learning it."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from foldwise.errors import FoldwiseError, suggest
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.model import Model
 from foldwise.model.seen import HeldOut
+from foldwise.plain import picked, plain
 
 if TYPE_CHECKING:
     import altair as alt
@@ -28,8 +29,7 @@ class Prequential:
     by: str
 
     def to_dict(self) -> dict[str, Any]:
-        scores = {name: getattr(self, name).to_dict() for name in ("estimate", "baseline", "advantage")}
-        return scores | {"baseline_by": self.by}
+        return picked(self, "estimate", "baseline", "advantage") | {"baseline_by": self.by}
 
 
 @stored
@@ -97,12 +97,9 @@ class StreamRecord:
         return over_time(self.ends, lines, [each.began for each in self.recoveries], metric)
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {name: part for name, part in vars(self).items() if isinstance(part, int | str)}
-        return plain | {
-            "recoveries": [asdict(each) for each in self.recoveries],
-            "overall": {name: each.to_dict() for name, each in self.overall.items()},
-            "recent": {name: each.to_dict() for name, each in self.recent.items()},
-            "over_time": {name: column.tolist() for name, column in self._columns().items()},
+        single = [name for name, part in vars(self).items() if isinstance(part, int | str)]
+        return picked(self, *single, "recoveries", "overall", "recent") | {
+            "over_time": plain(self._columns())
         }
 
     def _columns(self) -> dict[str, Array]:

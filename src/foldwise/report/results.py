@@ -6,7 +6,7 @@ from functools import singledispatch
 from typing import Any
 
 from foldwise.charts.contributions import contribution_bars
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
 from foldwise.evaluation.assessment.answer import Answer
 from foldwise.explain.anova import Anova
 from foldwise.explain.boundary import Boundary
@@ -18,6 +18,7 @@ from foldwise.explain.surrogate import Surrogate
 from foldwise.metrics.subgroups import Subgroups
 from foldwise.model.effect import Effect
 from foldwise.model.explanation import Importance
+from foldwise.plain import records
 from foldwise.report import learned
 from foldwise.report.parts import Block, Figure, Listing, Missing, Text
 from foldwise.report.privacy import FEWEST_ROWS, Discretion, large_enough

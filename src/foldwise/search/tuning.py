@@ -9,10 +9,11 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
 from foldwise.data.findings import counted
 from foldwise.errors import FoldwiseError
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import records
 from foldwise.search.importance import FEWEST_RESULTS, importance
 
 if TYPE_CHECKING:

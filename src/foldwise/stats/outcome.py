@@ -1,10 +1,10 @@
 """What a significance test gives."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
-from foldwise.charts.style import records
+from foldwise.plain import picked
 from foldwise.stats.intervals import t_quantile
 
 
@@ -55,10 +55,7 @@ class Outcome:
         return self.p_value <= self.alpha
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {
-            name: part and plain(asdict(part)) for name in ("effect", "size") for part in [vars(self)[name]]
-        }
-        return plain(vars(self)) | parts | {"df": list(self.df), "significant": self.significant}
+        return picked(self) | picked(self, "significant")
 
     def __str__(self) -> str:
         df = f"({', '.join(f'{each:.4g}' for each in self.df)})" if self.df else ""
@@ -66,11 +63,6 @@ class Outcome:
 
     def __repr__(self) -> str:
         return f"Outcome({self})"
-
-
-def plain(fields: dict[str, Any]) -> dict[str, Any]:
-    """One record as JSON can hold it."""
-    return records({name: [value] for name, value in fields.items()})[0]
 
 
 def ratio(signal: float, noise: float) -> float:

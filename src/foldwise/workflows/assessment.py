@@ -14,6 +14,7 @@ from foldwise.evaluation.assessment.learning_curve import LearningCurve
 from foldwise.evaluation.assessment.nested import Nested
 from foldwise.metrics.tabular import Tabular
 from foldwise.model.individual import IndividualModel
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -71,12 +72,8 @@ class Assessment(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """What `foldwise assess --json` prints."""
-        plain = {
-            name: part.to_dict() if hasattr(part, "to_dict") else part
-            for name, part in vars(self).items()
-            if part is not None and part is not self.context
-        }
-        return plain | {"findings": [finding.to_dict() for finding in self.findings]}
+        given = [name for name, part in vars(self).items() if part is not None and part is not self.context]
+        return picked(self, *given)
 
     def plots(self) -> dict[str, "alt.LayerChart"]:
         return {name: answer.plot() for name, answer in self.answers.items()}

@@ -22,6 +22,7 @@ from foldwise.model.explanation import Importance
 from foldwise.model.folder import load
 from foldwise.model.many import one_target
 from foldwise.model.model import Model
+from foldwise.plain import picked, plain
 
 EFFECTS = ("effects", "pdp", "ice", "ale")
 METHODS = ("importance", *EFFECTS, "anova", "interactions", "surrogate", "boundary", "pimp", "shap", "lime")
@@ -78,13 +79,7 @@ class Explained:
     findings: tuple[Finding, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {
-            name: {key: each.to_dict() for key, each in part.items()}
-            if isinstance(part, dict)
-            else part.to_dict()
-            for name, part in self.results.items()
-        }
-        return (self.row or {}) | plain | {"findings": [finding.to_dict() for finding in self.findings]}
+        return (self.row or {}) | plain(self.results) | picked(self, "findings")
 
     def plots(self) -> dict[str, Any]:
         charts: dict[str, Any] = {}

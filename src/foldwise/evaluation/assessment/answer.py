@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from foldwise.charts.style import Columns
-from foldwise.metrics.estimate import Estimate, finite
+from foldwise.metrics.estimate import Estimate
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 
 if TYPE_CHECKING:
     import altair as alt
@@ -27,13 +28,8 @@ class Answer(Tabular):
     def plot(self) -> "alt.LayerChart": ...
 
     def to_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = {}
-        for name, part in vars(self).items():
-            if isinstance(part, Estimate):
-                plain[name] = part.to_dict()
-            elif isinstance(part, str | int | float):
-                plain[name] = finite(part) if isinstance(part, float) else part
-        return plain | {"reading": list(self.reading)} | super().to_dict()
+        single = [name for name, part in vars(self).items() if isinstance(part, Estimate | str | int | float)]
+        return picked(self, *single, "reading") | super().to_dict()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.title!r}, {self.verdict})"

@@ -7,9 +7,10 @@ from numbers import Real
 from typing import Any
 
 from foldwise.errors import FoldwiseError, suggest
+from foldwise.plain import plain
 from foldwise.stats.bayesian_t import Posterior
 from foldwise.stats.holm import holm
-from foldwise.stats.outcome import Outcome, plain
+from foldwise.stats.outcome import Outcome
 
 # These allow for the number of pairs by themselves.
 SIMULTANEOUS = ("nemenyi", "bonferroni-dunn")
@@ -84,7 +85,7 @@ class Pair:
         tests = {
             key: each.to_dict() | {"adjusted_p": self.adjusted[key]} for key, each in self.outcomes.items()
         }
-        return plain(self.row()) | {"tests": tests, "bayesian": self.posterior and asdict(self.posterior)}
+        return plain(self.row() | {"tests": tests, "bayesian": self.posterior})
 
     def __repr__(self) -> str:
         return f"Pair({self.first!r}, {self.second!r}, {self.outcome})"

@@ -10,13 +10,14 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.charts.critical_difference import critical_difference_chart
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.comparison.exports import save_verdict, written
 from foldwise.evaluation.comparison.pairs import Pair, Question
 from foldwise.evaluation.comparison.sentences import conclusion, equivalence, too_few
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import plain, records
 from foldwise.stats.outcome import Outcome
 
 if TYPE_CHECKING:
@@ -132,10 +133,10 @@ class Verdict(Tabular):
             "control": self.question.control,
             "datasets": list(self.scores.datasets),
             "mean_ranks": dict(zip(learners, self.ranks.mean(axis=0).tolist(), strict=True)),
-            **{name: found.to_dict() for name, found in tests.items()},
+            **plain(tests),
             "critical_difference": self.critical_difference,
             "table": records(self.columns()),
-            "pairs": [pair.to_dict() for pair in self.comparisons],
+            "pairs": plain(self.comparisons),
             "notes": list(self.notes),
         }
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise import archive
-from foldwise.charts.style import Columns, records
+from foldwise.charts.style import Columns
 from foldwise.data.findings import counted
 from foldwise.data.writing import write_chunks
 from foldwise.errors import FoldwiseError, suggest
@@ -24,6 +24,7 @@ from foldwise.evaluation.comparison.verdict import Scores, Verdict
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.registry import find_measure
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked, plain, records
 from foldwise.stats.units import Units
 from foldwise.workflows.experiment.table_result import TableResult
 
@@ -139,20 +140,12 @@ class Benchmark(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         tables = [
-            {
-                "name": table.name,
-                "target": table.target.name,
-                "task": table.target.task,
-                "metric": table.metric,
-            }
-            | {"higher_is_better": table.higher_is_better, "resampling": table.resampling}
-            | {"findings": [finding.to_dict() for finding in table.findings]}
+            {"name": table.name, "target": table.target.name, "task": table.target.task}
+            | picked(table, "metric", "higher_is_better", "resampling", "findings")
             for table in self.tables
         ]
-        columns = {name: [record[name] for record in self._records] for name in self._records[0]}
-        about = {"learners": list(self.learners), "datasets": tables, "table": records(self.columns())}
-        run = {"notes": list(self.notes), "fitted": self.fitted, "seconds": self.seconds}
-        return about | {"scores": records(columns), "failures": self.failures} | run
+        found = {"datasets": tables, "table": records(self.columns()), "scores": plain(self._records)}
+        return picked(self, "learners") | found | picked(self, "failures", "notes", "fitted", "seconds")
 
     def save(self, folder: Path) -> None:
         """Write the tables, in place of an earlier result and of any verdict on it."""
