@@ -23,8 +23,17 @@ import pandas as pd
 import psutil
 
 
+def peak_memory(process: psutil.Popen) -> int:
+    """Wait for it to end, and give the peak of the summed resident memory of all its processes."""
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True)]))
+        time.sleep(0.2)
+    return peak
+
+
 def run(python: str, system: str, budget: float, folder: Path, table: dict, seed: int, losses: Path) -> dict:
-    """One entrant's figures, with the peak of the summed resident memory of all its processes."""
     entrant = Path(__file__).with_name("entrants.py").resolve()
     arguments = [
         system,
@@ -35,11 +44,8 @@ def run(python: str, system: str, budget: float, folder: Path, table: dict, seed
         str(seed),
     ]
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("w+") as log:
-        process, peak = psutil.Popen([python, entrant, *arguments], cwd=scratch, stdout=log, stderr=log), 0
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True)]))
-            time.sleep(0.2)
+        process = psutil.Popen([python, entrant, *arguments], cwd=scratch, stdout=log, stderr=log)
+        peak = peak_memory(process)
         if process.returncode:
             log.seek(0)
             raise subprocess.SubprocessError(f"{system} failed on {table['name']}:\n{log.read()[-2000:]}")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Floats
-from foldwise.data.cells import is_text, matches, spread
+from foldwise.data.cells import matches
 from foldwise.data.dates import parse_dates
 from foldwise.data.numbers import Parse, parse_numbers
 from foldwise.data.options import DATE_ORDERS, DECIMAL_MARKS
@@ -96,9 +96,7 @@ def _shown_by_table(option: str, table: Table) -> frozenset[str]:
     if option not in table.shown:
         shown: frozenset[str] = frozenset()
         for name in table.names:
-            cells = table.original(name)
-            if pa.types.is_string(cells.type) or is_text(cells):
-                sample = spread(cells).cast(pa.large_string())
+            if len(sample := table.glimpse(name)):
                 parse = parse_dates(sample) if option == "dates" else parse_numbers(sample)
                 if np.count_nonzero(parse.strays) <= len(sample) // 10:
                     shown |= parse.shown

@@ -65,7 +65,13 @@ class Inferred:
 
 
 def infer_all(table: Table, names: Sequence[str], kinds: Mapping[str, str]) -> list[Inferred]:
-    return each(lambda name: infer(table, name, kinds.get(name)), names, len(table))
+    def read(name: str) -> Inferred:
+        found = infer(table, name, kinds.get(name))
+        if table.disposable:
+            table.let_go(name)
+        return found
+
+    return each(read, names, len(table))
 
 
 def infer(table: Table, name: str, kind: str | None = None) -> Inferred:

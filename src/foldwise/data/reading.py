@@ -22,7 +22,9 @@ from foldwise.data.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Reading", "Table", "open_chunks", "open_table", "read_table"]
+    from foldwise.data.sampling import Sampler
+
+__all__ = ["Reading", "Table", "open_chunks", "open_sample", "open_table", "read_table"]
 
 
 def open_table(source: Any, reading: Reading = AS_FOUND) -> Table:
@@ -36,6 +38,16 @@ def open_table(source: Any, reading: Reading = AS_FOUND) -> Table:
         return table
     table = from_memory(source)
     return table if reading == AS_FOUND else replace(table, reading=reading)
+
+
+def open_sample(source: Any, reading: Reading, sampler: "Sampler") -> Table:
+    """All the rows if there is room for them, and otherwise a random sample."""
+    if not _is_file(source):
+        return sampler.of_table(open_table(source, reading))
+    from foldwise.data.formats.files import read_file
+
+    (table,) = read_file(source, reading, whole=True, sampler=sampler)
+    return replace(table, disposable=sampler.copies == 1 and len(table) * len(table.columns) > CHUNK_CELLS)
 
 
 def open_chunks(source: Any, reading: Reading = AS_FOUND) -> Iterator[Table]:

@@ -10,11 +10,20 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Array, Ints
-from foldwise.data.cells import is_text, offsets_of, simplified, to_arrow
+from foldwise.data.cells import TEXT, is_text, offsets_of, simplified, spread, to_arrow
 from foldwise.data.findings import Finding
 from foldwise.data.limits import MAX_CELL_BYTES
 from foldwise.data.options import AS_FOUND, Reading
 from foldwise.errors import FoldwiseError, suggest
+
+_NO_CELLS = pa.nulls(0, TEXT)
+
+
+@dataclass(frozen=True)
+class _Spent:
+    """What is left of a column that was let go."""
+
+    glimpse: pa.Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +43,10 @@ class Table:
     hidden: frozenset[str] = frozenset()
     findings: tuple[Finding, ...] = ()
     chosen: Ints | None = None
+    #: Where each row stood in the source, if these are a sample.
+    places: Ints | None = None
+    #: Nobody else holds it, so a task may let go of each feature's cells once it has read them.
+    disposable: bool = False
     #: What the columns, taken together, show about dates and decimal marks. Filled on demand.
     shown: dict[str, frozenset[str]] = field(default_factory=dict)
 
@@ -64,8 +77,23 @@ class Table:
 
     def original(self, name: str) -> pa.Array:
         """A column as the source had it: 007 and 1e5 in a text file are still that text."""
-        array = to_arrow(self.columns[self.find(name)])
+        return self._chosen_of(self.columns[self.find(name)])
+
+    def _chosen_of(self, column: Any) -> pa.Array:
+        array = to_arrow(column)
         return array if self.chosen is None else array.take(self.chosen)
+
+    def glimpse(self, name: str) -> pa.Array:
+        """Some filled cells of a column of text, and none of any other column."""
+        if isinstance(column := self.columns[name], _Spent):
+            return column.glimpse
+        cells = self._chosen_of(column)
+        return spread(cells).cast(TEXT) if pa.types.is_string(cells.type) or is_text(cells) else _NO_CELLS
+
+    def let_go(self, name: str) -> None:
+        """Free a column's cells. Only its name and a glimpse remain."""
+        self.columns[name] = _Spent(self.glimpse(name))
+        pa.default_memory_pool().release_unused()
 
     def cells(self, name: str) -> pa.Array:
         """A column as numbers, booleans, moments or text."""

@@ -9,6 +9,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from foldwise.arrays import Array, Bools, Floats, Ints
 from foldwise.data.findings import Finding, counted
@@ -67,7 +68,7 @@ class Task:
 
         self.name, self.roles, self.table = whole.name, roles, whole
         self.findings: tuple[Finding, ...] = whole.findings
-        self.source_rows: Ints = np.arange(len(whole))
+        self.source_rows: Ints = np.arange(len(whole)) if whole.places is None else whole.places
         #: The columns whose kind the user stated. The audit leaves them alone.
         self.typed = frozenset(kinds)
         self.target, y, findings = learn_target(whole, target, task, positive, kinds.get(target))
@@ -95,6 +96,8 @@ class Task:
         #: Each feature's part of `X`. The matrix is put together only when asked for, after any are dropped.
         self.by_column: tuple[Floats, ...] = tuple(found.values for found in features)
         self.findings += tuple(finding for found in features for finding in found.findings)
+        for name in ignored - set(astuple(roles)) if whole.disposable else ():
+            whole.let_go(name)
 
     def _keep(self, rows: Bools) -> Bools:
         self.table, self.source_rows = self.table.take(rows), self.source_rows[rows]
@@ -111,6 +114,7 @@ class Task:
     def X(self) -> Floats:
         matrix = side_by_side(self.by_column, len(self))
         self.by_column = self.schema.split(matrix)
+        pa.default_memory_pool().release_unused()
         return matrix
 
     @cached_property
@@ -161,7 +165,8 @@ class Task:
         """The same task with some attributes replaced, which must agree with the others."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self))
-        for cached in "X", "hashes", "fingerprint":
+        same_features = changes.keys().isdisjoint({"schema", "by_column"})
+        for cached in ("fingerprint",) if same_features else ("X", "hashes", "fingerprint"):
             vars(changed).pop(cached, None)
         vars(changed).update(changes)
         return changed

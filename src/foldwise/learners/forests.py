@@ -85,6 +85,8 @@ EXTRA_TREES = Learner(
     gives="shares",
     refuses=_refuses,
     automatic=True,
+    cell_bytes=14,
+    cell_seconds=5e-6,
 )
 RANDOM_FOREST = replace(
     EXTRA_TREES,

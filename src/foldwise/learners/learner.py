@@ -164,6 +164,9 @@ class Learner:
     so. An `automatic` learner is in the default search. A `readable` one can print itself. A `positional` one
     needs every column in its place. One that is built on another learner gives `around`, which builds it
     anew.
+
+    For each cell of its features it holds `cell_bytes`, its copy and the lesson's together, and needs about
+    `cell_seconds` to learn well. On a large table these set how many rows it is given.
     """
 
     name: str
@@ -185,6 +188,8 @@ class Learner:
     readable: bool = False
     positional: bool = False
     around: "Callable[[Learner], Learner] | None" = None
+    cell_bytes: float = 16
+    cell_seconds: float = 1e-6
 
     def fixing(self, **settings: Any) -> "Learner":
         """The same learner with some settings given, which the search then leaves alone."""

@@ -28,6 +28,8 @@ _QUIET: Settings = {
     "deterministic": True,
     "feature_pre_filter": False,
     "verbosity": -1,
+    # Megabytes. With thousands of columns, a histogram for every leaf would take gigabytes.
+    "histogram_pool_size": 128,
 }
 # Between Poisson's 1 and the gamma's 2.
 _VARIANCE_POWER = 1.3
@@ -216,4 +218,5 @@ LIGHTGBM = Learner(
     lacks=_lacks,
     refuses=_refuses,
     automatic=True,
+    cell_bytes=12,
 )

@@ -227,4 +227,6 @@ MLP = Learner(
     capacity=("width", (2, 8, 32, 128, 256)),
     fidelity="steps",
     automatic=True,
+    cell_bytes=4,
+    cell_seconds=3e-7,
 )

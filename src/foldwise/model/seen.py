@@ -9,6 +9,9 @@ import numpy as np
 from foldwise.archive import stored
 from foldwise.arrays import Array, Bools, Floats, Ints
 from foldwise.data.hashing import row_hashes
+from foldwise.data.threads import each
+
+_BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +89,15 @@ class Seen:
 
 def _hashes(X: Floats, y: Array) -> Ints:
     """Of the leading 36 bits of each number, so that a trip through a spreadsheet does not disguise a row."""
-    cells = np.column_stack([X, y]).astype(np.float64, copy=False)
-    bits = cells.view(np.uint64)
-    bits += np.uint64(1 << 15)
-    bits &= ~np.uint64(0xFFFF)
-    return row_hashes(cells)
+    step = max(1, _BLOCK_CELLS // (X.shape[1] + 1))
+
+    def of_block(first: int) -> Ints:
+        cells = np.column_stack([X[first : first + step], y[first : first + step]]).astype(
+            np.float64, copy=False
+        )
+        bits = cells.view(np.uint64)
+        bits += np.uint64(1 << 15)
+        bits &= ~np.uint64(0xFFFF)
+        return row_hashes(cells)
+
+    return np.concatenate(each(of_block, range(0, max(len(y), 1), step), len(y)))

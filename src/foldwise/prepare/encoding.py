@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.prepare.pairs import arithmetic, crosses
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data.schema import Schema
+from foldwise.prepare.pairs import MOST_CROSSES, arithmetic, crosses
 from foldwise.prepare.preparation import FEATURE, Preparation, Read, Shape
-from foldwise.prepare.sample import Sample
+from foldwise.prepare.sample import Sample, target_columns
 from foldwise.prepare.target_means import category_means, word_scores
 
 _MOST_NATIVE_LEVELS = 250
@@ -52,10 +53,39 @@ class Encoding:
     #: For those, a quick model: each feature's importance, and residuals with a total variance of one.
     scout: "Callable[[Prepared, Sample], tuple[Floats, Floats]] | None" = None
 
+    def expected_features(self, schema: Schema, classes: int, look: "Look") -> int:
+        """About as many as a fold will have, or somewhat more."""
+        kinds, means = [column.kind for column in schema.columns], target_columns(classes) + 1
+        room, one_hot, scaled = _room_to_expand(kinds), _most_one_hot(kinds), bool(self.scaling)
+        number = 1 + self.squares + scaled * (2 * min(self.waves, room // 2) + min(self.ramps, room))
+        count = self.pairs and self.pairs + MOST_CROSSES * (means - 1)
+        for column, slot in zip(schema.columns, schema.starts, strict=True):
+            count += self.squares or (scaled and look.missing[slot])
+            if column.kind == "text":
+                count += column.width if self.words else means * (1 + self.squares)
+            elif column.kind != "category":
+                count += (
+                    number + means * (self.coded_numbers and look.codes[slot]) + 16 * (column.kind == "date")
+                )
+            elif scaled or self.one_hot:
+                levels = len(column.levels)
+                count += min(levels, one_hot) + means * (1 + self.squares) * (levels > min(one_hot, 16))
+            else:
+                levels = len(column.levels)
+                count += (
+                    1
+                    if self.native and levels <= _MOST_NATIVE_LEVELS
+                    else 1 + (means if levels > 6 else levels)
+                )
+        return 0 if self.blind else int(count)
+
     def fit(self, sample: Sample, only: Ints | None = None) -> "Prepared":
         """Features from all the columns, or from `only` those at some positions."""
         schema = sample.schema
-        places = [] if self.blind else range(len(schema.columns)) if only is None else sorted(only)
+        if self.blind:
+            nothing = Preparation(schema.width, np.empty(0, FEATURE), np.empty(0, np.float32))
+            return Prepared(nothing, np.empty((len(sample.y), 0)), [])
+        places = range(len(schema.columns)) if only is None else sorted(only)
         builder = _Builder(self, sample, [schema.columns[place].kind for place in places])
         for place in places:
             column, builder.column, builder.slot = schema.columns[place], place, schema.starts[place]
@@ -68,9 +98,8 @@ class Encoding:
             else:
                 builder.number()
         if self.pairs and self.scout and len(places) > 1:
-            plain = builder.finish()
-            importance, residuals = self.scout(plain, sample)
-            gains = np.bincount(plain.preparation.features["column"], importance)
+            importance, residuals = self.scout(builder.finish(), sample)
+            gains = np.bincount(np.array(builder.features, FEATURE)["column"], importance)
             leaders = [at for at in np.argsort(-gains).tolist() if gains[at] > 0 and at != self.timeless]
             builder.pairs(leaders, residuals)
         return builder.finish()
@@ -85,6 +114,28 @@ class Prepared:
     categorical: list[int]
 
 
+@dataclass(frozen=True, eq=False)
+class Look:
+    """For each slot, by a few rows: whether it has missing cells, and whether its numbers could be codes."""
+
+    missing: Bools
+    codes: Bools
+
+    @classmethod
+    def at(cls, X: Floats) -> "Look":
+        reach = np.fmax.reduce(X / 2) - np.fmin.reduce(X / 2)
+        whole = ~(np.nan_to_num(X) % 1).any(axis=0)
+        return cls(np.asarray(np.isnan(X).any(axis=0)), whole & (reach > 8) & (reach < _MOST_CODE_RANGE / 2))
+
+
+def _room_to_expand(kinds: list[str]) -> int:
+    return _MOST_EXPANDED // max(1, kinds.count("number"))
+
+
+def _most_one_hot(kinds: list[str]) -> int:
+    return max(4, min(_MOST_ONE_HOT, 2 * _MOST_EXPANDED // max(1, len(kinds))))
+
+
 class _Builder:
     def __init__(self, encoding: Encoding, sample: Sample, kinds: list[str]) -> None:
         self.encoding, self.sample = encoding, sample
@@ -95,8 +146,7 @@ class _Builder:
         self.tables: list[Floats] = [np.empty(0)]
         self.categorical: list[int] = []
         self.held_out: dict[int, Floats] = {}
-        self.room = _MOST_EXPANDED // max(1, kinds.count("number"))
-        self.most_one_hot = max(4, min(_MOST_ONE_HOT, 2 * _MOST_EXPANDED // max(1, len(kinds))))
+        self.room, self.most_one_hot = _room_to_expand(kinds), _most_one_hot(kinds)
         self.some = sample.X[:: -(-len(sample.X) // _QUANTILE_ROWS)]
         self.missing = np.asarray(np.isnan(sample.X).any(axis=0))
 

@@ -16,7 +16,7 @@ _BINS = 12
 _BINNED_ROWS = 8000
 _PRIOR_ROWS = 8
 _MOST_CELLS = 250_000
-_MOST_CROSSES = 4
+MOST_CROSSES = 4
 # A cross must explain this many standard deviations more than noise would.
 _CROSS_EVIDENCE = 5.0
 
@@ -92,7 +92,7 @@ def crosses(sample: Sample, leaders: list[int], residuals: Floats) -> list[tuple
             excess = _explained(cells, residuals) - alone[first] - alone[second]
             if filled <= len(cells) / 4 and excess > _CROSS_EVIDENCE * np.sqrt(2 * filled):
                 found.append((excess, first, second))
-    return [(first, second) for _, first, second in sorted(found, key=lambda each: -each[0])[:_MOST_CROSSES]]
+    return [(first, second) for _, first, second in sorted(found, key=lambda each: -each[0])[:MOST_CROSSES]]
 
 
 def _steps(sample: Sample, place: int) -> Steps | None:

@@ -12,6 +12,10 @@ from foldwise.splits.structure import Split, Structure
 _MOST_CLASSES = 8
 
 
+def target_columns(classes: int) -> int:
+    return min(classes, _MOST_CLASSES) if classes > 2 else 1
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """All that preparation is allowed to see. `classes` is 0 for regression, and weights average 1."""
@@ -29,7 +33,7 @@ class Sample:
         """The target as columns of numbers: its value, or whether it is each of the commonest classes."""
         if self.classes:
             common = np.argsort(-np.bincount(self.y, minlength=self.classes), kind="stable")
-            columns = (self.y[:, None] == common[: 1 if self.classes == 2 else _MOST_CLASSES]).astype(float)
+            columns = (self.y[:, None] == common[: target_columns(self.classes)]).astype(float)
         else:
             columns = np.clip(self.y, -6, 6)[:, None]
         return columns

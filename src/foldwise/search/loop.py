@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from foldwise.learners.learner import Candidate
 from foldwise.search.auto import Auto
 from foldwise.trials.ledger import Ledger, run_trial
+from foldwise.trials.portion import Portion
 from foldwise.trials.problem import Problem
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Deadline, Done, Job, Workers
@@ -46,12 +47,8 @@ def run_search(
     worker_seconds = (allowed.deadline - allowed.origin) * workers.count * spare
     while True:
         while workers.free and (candidate := _next(search, ledger, number, allowed)):
-            seconds, deadline, kill_at = limits(
-                number, candidate.time_share * worker_seconds, allowed.deadline
-            )
-            workers.submit(
-                Job((number, candidate), run_trial, problem, (candidate, seconds, deadline), kill_at)
-            )
+            job = job_of(problem, candidate, number, candidate.time_share * worker_seconds, allowed.deadline)
+            workers.submit(replace(job, key=(number, candidate)))
             number = next(numbers)
         if not workers.running:
             return
@@ -61,17 +58,15 @@ def run_search(
         show()
 
 
-def limits(number: int, seconds: float, deadline: float) -> tuple[float, Deadline, float]:
-    """For a candidate that starts now: its seconds, its deadline, and when to kill it."""
-    now = time.time()
-    kill_at = min(now + 2 * seconds + 5, deadline + _GRACE_SECONDS)
-    if number > 1:
-        return seconds, Deadline(deadline), kill_at
-    return (
-        max(seconds, SHORTEST_TRIAL),
-        Deadline(max(deadline, now + SHORTEST_TRIAL)),
-        max(kill_at, now + _FIRST_SECONDS),
-    )
+def job_of(problem: Problem, candidate: Candidate, number: int, seconds: float, deadline: float) -> Job:
+    """A candidate's trial, with its limits of time and memory."""
+    now, kill_at = time.time(), deadline + _GRACE_SECONDS
+    if number == 1:
+        seconds, deadline = max(seconds, SHORTEST_TRIAL), max(deadline, now + SHORTEST_TRIAL)
+        kill_at = max(kill_at, now + _FIRST_SECONDS)
+    memory = Portion.of(problem, candidate, min(seconds, deadline - now)).memory
+    arguments = candidate, seconds, Deadline(deadline)
+    return Job(number, run_trial, problem, arguments, kill_at, kill_after=2 * seconds + 5, memory=memory)
 
 
 def _next(search: Auto, ledger: Ledger, number: int, allowed: Allowance) -> Candidate | None:

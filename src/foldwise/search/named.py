@@ -8,7 +8,7 @@ from dataclasses import replace
 from foldwise.kernels import compile_kernels
 from foldwise.learners.learner import Candidate, Learner
 from foldwise.search.driver import Paused, drive
-from foldwise.search.loop import SHORTEST_TRIAL, Allowance, limits, outcome
+from foldwise.search.loop import SHORTEST_TRIAL, Allowance, job_of, outcome
 from foldwise.search.pipelines import LEARNER, Pipelines
 from foldwise.search.registry import ROWS, find_strategy
 from foldwise.search.strategy import Proposal, Setup
@@ -57,11 +57,11 @@ def run_named(
 
     def job_for(proposal: Proposal) -> Job:
         candidate = candidate_for(proposal)
-        seconds, deadline, kill_at = limits(
-            proposal.number, candidate.time_share * worker_seconds, allowed.deadline
+        job = job_of(
+            problem, candidate, proposal.number, candidate.time_share * worker_seconds, allowed.deadline
         )
         by_rows = fidelity == ROWS or not can_pause(candidate.learner)
-        return Job(proposal.number, train_to, None, (candidate, by_rows, seconds, deadline), kill_at)
+        return replace(job, function=train_to, arguments=(candidate, by_rows, *job.arguments[1:]))
 
     def tell(trial: Trial) -> None:
         strategy.tell(trial.number, loss_of(problem, trial), trial.seconds, trial.hopeless)

@@ -45,6 +45,11 @@ class Folds:
     def __len__(self) -> int:
         return len(self.folds)
 
+    @property
+    def longest(self) -> int:
+        """The most rows that a fold trains on."""
+        return max((len(fold.train) for fold in self.folds), default=0)
+
     @cached_property
     def scored(self) -> Ints:
         """The table's row for each held-out prediction, fold after fold. Rows may repeat or be absent."""

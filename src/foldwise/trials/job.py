@@ -24,7 +24,7 @@ class Job:
 
     A worker is sent `shared` once, and is stopped at the time `kill_at`, or `kill_after` seconds into the
     job. The job goes to its `home`, the worker of an earlier job, if that is idle. One that `may_idle` is
-    never taken to have hung.
+    never taken to have hung. It waits until there is room for its `memory`, an estimate in bytes.
     """
 
     key: Any
@@ -35,6 +35,7 @@ class Job:
     home: object = None
     may_idle: bool = False
     kill_after: float = math.inf
+    memory: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,13 @@ class ClusterLost(FoldwiseError):
 
 
 class Worker(Protocol):
-    """Does one job at a time. Its `future` is done when there is news of that job."""
+    """Does one job at a time. Its `future` is done when there is news of that job.
+
+    `memory` is the bytes of this machine that its process was last seen to hold.
+    """
 
     future: Future[Any]
+    memory: float
 
     def start(self, job: Job) -> None: ...
 

@@ -114,6 +114,8 @@ class Machine:
 class Seat:
     """One process on a machine."""
 
+    memory = 0.0
+
     def __init__(self, machine: Machine, number: int, parcels: Parcels) -> None:
         self._machine, self._number, self._parcels = machine, number, parcels
         self.future: Future[Any] = Future()

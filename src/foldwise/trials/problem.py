@@ -1,8 +1,9 @@
 """What a worker needs to know about a run."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,10 +12,14 @@ from foldwise.data.schema import Column, Schema
 from foldwise.data.task import Task
 from foldwise.learners.learner import Outline
 from foldwise.metrics.inner import InnerLoss, log_loss_rows
+from foldwise.prepare.encoding import Look
 from foldwise.selection.registry import Selector
 from foldwise.splits.folds import Fold, Folds
 from foldwise.splits.structure import Split, Structure
 from foldwise.stats.units import Units
+from foldwise.trials.row_file import RowFile
+
+_LOOK_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,8 @@ class Problem:
     selector: Selector | None = None
     #: The name of the column that orders the rows in time.
     clock: str | None = None
+    #: The bytes that one candidate may use.
+    memory: float = math.inf
 
     @classmethod
     def of(cls, task: Task, structure: Structure, folds: Folds, loss: InnerLoss, seed: int) -> Self:
@@ -53,6 +60,13 @@ class Problem:
             task.source_rows,
             clock=task.roles.time,
         )
+
+    def travel_as(self, file: RowFile) -> None:
+        """Let workers get this file in place of `X`. A problem made from this one takes its own matrix."""
+        vars(self)["file"] = file
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"X": vars(self).get("file", self.X)}
 
     def derived(self, rows: Ints, extra: Floats, keep_columns: bool) -> Self:
         """A problem on some rows, with `extra` columns of numbers after or instead of its own, and inner
@@ -80,6 +94,11 @@ class Problem:
     def rankings(self) -> dict[tuple[int, bool, str, int], Ints]:
         """The selector's order of the columns on each fold, which a worker keeps between candidates."""
         return {}
+
+    @cached_property
+    def look(self) -> Look:
+        rows = min(len(self.y), max(50, _LOOK_CELLS // max(self.schema.width, 1)))
+        return Look.at(self.X[np.linspace(0, len(self.y) - 1, rows).astype(np.intp)])
 
     @cached_property
     def weighted(self) -> bool:

@@ -1,6 +1,7 @@
 """Worker processes, each on its own, so that a crash or a hang costs only the job it was doing."""
 
 import atexit
+import gc
 import importlib
 import multiprocessing
 import os
@@ -46,7 +47,7 @@ class Process:
     def start(self, job: Job) -> None:
         fresh, self.shared = job.shared is not self.shared, job.shared
         self.may_idle = job.may_idle
-        self.polled, self.still, self.cpu = time.time(), 0.0, 0.0
+        self.polled, self.still, self.cpu, self.memory = time.time(), 0.0, 0.0, 0.0
         try:
             self.future: Future[Ending] = self.executor.submit(
                 _call, job.function, (job.shared,) if fresh else (), job.arguments
@@ -74,7 +75,8 @@ class Process:
             return False
         self.still += watched
         with suppress(psutil.Error):
-            cpu = sum(psutil.Process(self.pid.result()).cpu_times()[:2])
+            process = psutil.Process(self.pid.result())
+            cpu, self.memory = sum(process.cpu_times()[:2]), process.memory_info().rss
             if cpu > self.cpu + STALL_SECONDS / 100:
                 self.still, self.cpu = 0.0, cpu
         return self.still > STALL_SECONDS
@@ -185,9 +187,12 @@ def _enlist(parent: int) -> None:
 
 
 def _warm_up() -> int:
+    gc.disable()  # it would walk the libraries again and again as they load
     for module in ("foldwise.trials.train", "lightgbm"):
         with suppress(ImportError, OSError):
             importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     return os.getpid()
 
 

@@ -17,9 +17,10 @@ from foldwise.selection.registry import KEEP, Selector
 from foldwise.splits.folds import MOST_AVERAGED, Fold
 from foldwise.trials.fitted import Fitted, scores_of_shares
 from foldwise.trials.margins import scaled
+from foldwise.trials.portion import Portion, drawn
 from foldwise.trials.problem import Problem
 from foldwise.trials.stopping import Stopping
-from foldwise.trials.trial import Trial
+from foldwise.trials.trial import ROWS, Trial
 
 _STAND_IN_WEIGHT = 0.2
 _FEWEST_ROWS = 60
@@ -64,6 +65,8 @@ class Training:
     ) -> None:
         started, folds = time.time(), problem.folds.folds
         self._problem, self._candidate, self._pace = problem, candidate, dict(pace or {})
+        if pace is None and (most := Portion.of(problem, candidate, seconds).rows) < problem.folds.longest:
+            self._pace[ROWS] = most
         self._folds = [
             _start(problem, candidate, _thinned(problem, fold, rows), place, self._pace, seconds / len(folds))
             for place, fold in enumerate(folds)
@@ -173,7 +176,7 @@ def _start(
     if reason := candidate.refusal(problem.outline):
         raise FoldwiseError(reason)
     seed = zlib.crc32(f"{problem.seed} {candidate.name} {place}".encode()) % 2**31
-    rows, y, weights = _with_every_class(problem, fold.train)
+    rows, y, weights = _with_every_class(problem, *drawn(problem, fold.train, pace.get(ROWS, math.inf), seed))
     centre, spread, loss = np.zeros(outputs_for(problem.classes)), 1.0, problem.loss
     if not problem.classes:
         centre[0], spread = np.average(y, weights=weights), float(np.std(y)) or 1.0
@@ -181,9 +184,9 @@ def _start(
         if loss.name == "huber":
             loss = replace(loss, parameter=loss.parameter / spread)
 
-    sample = Sample(
-        problem.schema, problem.X[rows], y, weights, problem.classes, problem.structure.take(rows), seed
-    )
+    encoding, names = learner.encoding(settings), problem.schema.names
+    X = np.empty((len(rows), 0)) if encoding.blind else problem.X[rows]
+    sample = Sample(problem.schema, X, y, weights, problem.classes, problem.structure.take(rows), seed)
     only = None
     if KEEP in settings and (
         selector := Selector(settings[SELECT]) if SELECT in settings else problem.selector
@@ -192,7 +195,6 @@ def _start(
         if (key := (place, bends, selector.method, len(rows))) not in problem.rankings:
             problem.rankings[key] = selector.rank(replace(sample, seed=problem.seed), bends=bends)
         only = problem.rankings[key][: settings[KEEP]]
-    encoding, names = learner.encoding(settings), problem.schema.names
     if settings.get("timeless") and problem.clock in names and len(names if only is None else only) > 1:
         encoding = replace(encoding, timeless=names.index(problem.clock))
     prepared = encoding.fit(sample, only)
@@ -231,12 +233,12 @@ def _thinned(problem: Problem, fold: Fold, share: float) -> Fold:
     return replace(fold, train=fold.train[np.sort(order[:count])])
 
 
-def _with_every_class(problem: Problem, rows: Ints) -> tuple[Ints, np.ndarray, Floats]:
+def _with_every_class(problem: Problem, rows: Ints, weights: Floats) -> tuple[Ints, np.ndarray, Floats]:
     """Rows, targets and weights.
 
     A class with no row here gets a faint stand-in, so it keeps a small chance.
     """
-    y, weights = problem.y[rows], problem.weights[rows] / problem.weights[rows].mean()
+    y, weights = problem.y[rows], weights / weights.mean()
     if problem.classes and len(absent := np.flatnonzero(np.bincount(y, minlength=problem.classes) == 0)):
         rows, y = np.append(rows, rows[absent % len(rows)]), np.append(y, absent)
         weights = np.append(weights, np.full(len(absent), _STAND_IN_WEIGHT))

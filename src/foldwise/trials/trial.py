@@ -6,6 +6,9 @@ from typing import Any
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 
+#: The entry of a `pace` that holds the rows of a fold which there was memory and time for, if not all.
+ROWS = "rows"
+
 
 @stored
 @dataclass(frozen=True, eq=False)
@@ -50,4 +53,7 @@ class Trial:
     def status(self) -> str:
         if self.error:
             return f"failed: {self.error}"
-        return "hopeless" if self.hopeless else "cut short" if self.cut_short else "done"
+        if self.hopeless:
+            return "hopeless"
+        notes = ["cut short"] * self.cut_short + [f"on {self.pace.get(ROWS, 0):,} rows"] * (ROWS in self.pace)
+        return ", ".join(notes) or "done"

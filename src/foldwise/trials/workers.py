@@ -1,16 +1,18 @@
 """Hand jobs to workers and gather their outcomes, on this machine or on a cluster."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import loky
 from threadpoolctl import threadpool_limits
 
+from foldwise.data.room import WORKER
 from foldwise.errors import FoldwiseError
 from foldwise.trials.job import POLL_SECONDS, Broken, Deadline, Done, Executor, Job, Worker, attempt
 from foldwise.trials.processes import Processes, dismiss_workers, may_start_processes
@@ -18,6 +20,7 @@ from foldwise.trials.processes import Processes, dismiss_workers, may_start_proc
 __all__ = ["Deadline", "Done", "Job", "Workers", "dismiss_workers"]
 
 _OUT_OF_TIME = "it ran out of time"
+_OUT_OF_MEMORY = "it needed more memory than --memory leaves it"
 
 
 @dataclass(eq=False)
@@ -32,16 +35,22 @@ class Workers:
 
     They do so `in_place` too, and may then use all the threads they like. With a `cluster`, which is an
     address or a Dask client, they run there, and `count` changes as its workers come and go.
+    This machine runs no more than `most` at once, and keeps them within `room` together.
     """
 
-    def __init__(self, count: int | None = None, in_place: bool = False, cluster: Any = None) -> None:
+    def __init__(
+        self, count: int | None = None, in_place: bool = False, cluster: Any = None, most: int | None = None
+    ) -> None:
         if count is not None and count != -1 and count < 1:
             raise FoldwiseError(f"--jobs must be at least 1, not {count}.")
         count, self._nested = None if count == -1 else count, not may_start_processes()
         self._in_place = cluster is None and (in_place or self._nested)
         #: The threads that the coordinator's own work may use.
         self.threads = 1 if self._in_place else count or loky.cpu_count()
-        self._executor: Executor = Processes(self.threads)
+        self._executor: Executor = Processes(min(self.threads, most or self.threads))
+        self.local = cluster is None and not self._in_place
+        #: The bytes that running jobs may use, beyond their libraries.
+        self.room = math.inf
         if cluster is not None:
             self._executor, self.threads = _cluster(cluster, count), min(self.threads, loky.cpu_count())
         self._waiting: deque[_Turn] = deque()
@@ -69,7 +78,7 @@ class Workers:
 
     @property
     def free(self) -> bool:
-        return self.running < self.count
+        return self.running < self.count and not (self._waiting and self._lacks_room(self._waiting[0].job))
 
     def ready(self) -> float:
         """Wait for a cluster's first workers. It gives the seconds that no budget is to be charged for."""
@@ -136,13 +145,30 @@ class Workers:
                 else:
                     self._done.append(Done(job.key, now - turn.started, error=str(broken)))
         self._executor.check()
+        self._keep_within_room()
         for turn in [turn for turn in self._waiting if time.time() > turn.job.kill_at]:
             self._waiting.remove(turn)
             self._done.append(Done(turn.job.key, 0.0, error=_OUT_OF_TIME))
         self._hand_out()
 
+    def _keep_within_room(self) -> None:
+        """Stop the job that is furthest over its estimate. If it had company, it is tried again alone."""
+        if sum(worker.memory - WORKER for worker in self._busy) > self.room:
+            worker, turn = max(self._busy.items(), key=lambda busy: busy[0].memory - busy[1].job.memory)
+            self._release(worker, stop=True)
+            if self._busy:
+                self._waiting.appendleft(_Turn(replace(turn.job, memory=math.inf)))
+            else:
+                self._done.append(Done(turn.job.key, time.time() - turn.started, error=_OUT_OF_MEMORY))
+
+    def _lacks_room(self, job: Job) -> bool:
+        needs = [turn.job.memory for turn in self._busy.values()]
+        return self.local and bool(needs) and sum(needs) + job.memory > self.room
+
     def _hand_out(self) -> None:
-        while self._waiting and (worker := self._executor.take(self._waiting[0].job.home)):
+        while self._waiting and not self._lacks_room(job := self._waiting[0].job):
+            if not (worker := self._executor.take(job.home)):
+                return
             self._busy[worker] = turn = self._waiting.popleft()
             turn.tries, turn.started = turn.tries + 1, time.time()
             worker.start(turn.job)

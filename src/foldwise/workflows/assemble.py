@@ -26,6 +26,7 @@ from foldwise.metrics.rival import Versus, rival_predictions, versus
 from foldwise.model.model import Model
 from foldwise.model.seen import OutOfFold, Seen
 from foldwise.model.summary import Summary
+from foldwise.trials.portion import Portion
 from foldwise.trials.train import refit
 from foldwise.trials.trial import Trial
 from foldwise.trials.workers import Job, Workers
@@ -164,10 +165,12 @@ def _refit(
             trial,
             refit,
             run.problem,
-            (Candidate(trial.name, learners[trial.learner], trial.settings), trial),
+            (candidate, trial),
             kill_at,
+            memory=Portion.of(run.problem, candidate).memory,
         )
         for trial in sorted(weights, key=lambda trial: -trial.seconds)
+        for candidate in [Candidate(trial.name, learners[trial.learner], trial.settings)]
         for kill_at in [limit if members[trial] and not interrupted else math.inf]
     ]
     unfitted = []

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from foldwise.audit.run import audit
 from foldwise.data.findings import Finding
-from foldwise.data.reading import Reading, Table, open_table
+from foldwise.data.reading import Reading, Table, open_sample, open_table
+from foldwise.data.sampling import Sampler
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
 from foldwise.kernels import compile_kernels
@@ -29,6 +30,7 @@ from foldwise.splits.draw import draw_folds, draw_sealed, structure_of
 from foldwise.splits.folds import Folds
 from foldwise.trials.ledger import Ledger, run_trial
 from foldwise.trials.problem import Problem
+from foldwise.trials.row_file import row_file
 from foldwise.trials.workers import Workers
 from foldwise.workflows.assemble import assemble
 from foldwise.workflows.concluding import conclude, start_report
@@ -42,6 +44,8 @@ from foldwise.workflows.run import Run
 from foldwise.workflows.searching import fill_ledger
 
 Columns = str | Sequence[str]
+# A larger matrix is not copied to each worker.
+_SENT_BYTES = 30e6
 
 
 def fit(
@@ -66,6 +70,7 @@ def fit(
     refit: bool = False,
     explain: bool = True,
     jobs: int | None = None,
+    memory: str | float | None = None,
     cluster: Any = None,
     seed: int = 0,
     progress: bool | None = None,
@@ -83,6 +88,7 @@ def fit(
 
     It gives a `Model`, or for a list of targets a `ManyTargets`, whose models may form a `chain`.
     With `cluster`, a Dask scheduler's address or a `Client`, the candidates are trained there.
+    `memory`, such as "8GB", caps the memory of all processes together. A table too large for it is sampled.
 
     >>> from sklearn.datasets import load_iris
     >>> model = fit(load_iris(as_frame=True).frame, "target", trials=2)
@@ -106,8 +112,12 @@ def fit(
         search,
         warm_start,
         replay,
+        memory,
     )
-    with Workers(jobs, cluster=cluster) as workers, Display(plan, progress) as display:
+    with (
+        Workers(jobs, cluster=cluster, most=plan.room.most_workers) as workers,
+        Display(plan, progress) as display,
+    ):
         targets = list(target) if isinstance(target, list | tuple) else [target]
         return fit_table(
             table, targets, about_table, plan, chain, workers, lambda *_: out, display, started, test
@@ -127,6 +137,10 @@ def fit_table(
     test: Any,
 ) -> Model | ManyTargets:
     """`out` gives the run folder, from the table's name and the run's identity."""
+    if not isinstance(table, Task) and targets[:1] != [None]:
+        # Several targets need the table's own cells for longer, and a second matrix.
+        sampler = Sampler(plan.room, plan.seed, copies=min(len(targets), 2) or 1)
+        table = open_sample(table, reading_of(options), sampler)
     if len(targets) > 1:
         from foldwise.workflows.many import fit_many, identity_of, make_tasks
 
@@ -135,10 +149,12 @@ def fit_table(
         return fit_many(tasks, plan, chain, workers, folder, display, started, open_test(test, options))
     if chain:
         raise FoldwiseError("--chain links several targets. Give --target for each.")
-    task = make_task(table, next(iter(targets), None), options)
-    folder = out(task.name, plan.identity(task))
+    tasks = [make_task(table, next(iter(targets), None), options)]
+    folder = out(tasks[0].name, plan.identity(tasks[0]))
     test = open_test(test, options)
-    return fit_task(task, plan, workers, folder, display, started, test, recipe=recipe_of([task], plan, test))
+    recipe = recipe_of(tasks, plan, test)
+    # The task is handed over and not kept, so that it is freed when the audit makes a narrower one.
+    return fit_task(tasks.pop(), plan, workers, folder, display, started, test, recipe=recipe)
 
 
 def open_test(test: Any, options: Mapping[str, Any]) -> Table | None:
@@ -194,9 +210,13 @@ def fit_task(
         read_values(task.table, task.roles.baseline, task.target)  # and so is an unreadable one
     folds = folds or (draw_sealed if plan.how == "stack" else draw_folds)(task, structure, plan.cv, plan.seed)
     started += workers.ready()
-    with open_run(out, identity) as folder:
+    workers.room = plan.room.for_candidates(*task.X.shape)
+    with open_run(out, identity) as folder, ExitStack() as files:
         problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
-        problem, ledger = replace(problem, selector=plan.selector), Ledger(folder.ledger)
+        problem = replace(problem, selector=plan.selector, memory=plan.room.for_candidate(*task.X.shape))
+        if workers.local and task.X.nbytes > _SENT_BYTES:
+            problem.travel_as(files.enter_context(row_file(task.X, folder.path)))
+        ledger = Ledger(folder.ledger)
         folder.check_ledger(ledger, problem.folds)
         if 0 not in ledger:
             ledger.append(*run_trial(problem, BASELINE, math.inf, math.inf))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
+from foldwise.data.room import Room
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.learners.learner import Learner
@@ -23,7 +24,10 @@ from foldwise.workflows.warm_start import WarmStart, known_learners
 DEFAULT_BUDGET = 60.0
 COMBINATIONS = ("blend", "best", "vote", "stack")
 # The options that a replay takes from the earlier run, unless they are given.
-_REPLAYED = ("metric", "costs", "cv", "learners", "refit", "seed", "select", "combine", "shape", "search")
+_REPLAYED = (
+    *("metric", "costs", "cv", "learners", "refit", "seed"),
+    *("select", "combine", "shape", "search", "memory"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Plan:
     search: str | None = None
     warm_start: str | os.PathLike[str] | None = None
     replay: str | os.PathLike[str] | None = None
+    memory: str | float | None = None
 
     def __post_init__(self) -> None:
         check_limits(self.budget, self.trials, self.seed)
@@ -54,7 +59,7 @@ class Plan:
             raise FoldwiseError(
                 f"there is no way {self.combine!r} to combine. {suggest(str(self.how), COMBINATIONS)}"
             )
-        wanted, *_ = self.wanted, self.selector, self.top, self.strategy, self.warm
+        wanted, *_ = self.wanted, self.selector, self.top, self.strategy, self.warm, self.room
         if self.select and (whole := [each.name for each in wanted if each.positional]):
             raise FoldwiseError(f"{whole[0]} needs every column in its place, so it cannot go with --select.")
 
@@ -69,6 +74,10 @@ class Plan:
     @property
     def replayed(self) -> Replay | None:
         return self.replay if isinstance(self.replay, Replay) else None
+
+    @cached_property
+    def room(self) -> Room:
+        return Room.of(self.memory)
 
     @cached_property
     def warm(self) -> WarmStart | None:

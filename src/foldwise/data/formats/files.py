@@ -25,12 +25,15 @@ from foldwise.data.formats.delimited import read_delimited
 from foldwise.data.formats.parquet import read_parquet
 from foldwise.data.formats.records import read_records
 from foldwise.data.formats.sheets import read_sheet
-from foldwise.data.limits import check_cells, check_expansion
+from foldwise.data.limits import MAX_CELLS, check_cells, check_expansion
 from foldwise.data.options import Reading
+from foldwise.data.sampling import Sampler
 from foldwise.data.table import Table, concatenated
 from foldwise.errors import FoldwiseError, suggest
 
 _BLOCK = 2**20
+# Cells of one digit take five times their size in a file, once each has an offset.
+_GROWTH = 5
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
@@ -38,8 +41,10 @@ JSON = re.compile(rb'\s*((```|#|//)[^\n]*\n\s*)*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
-def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> Iterator[Table]:
-    """The file as one table if `whole`, and otherwise in chunks."""
+def read_file(
+    source: str | os.PathLike[str], reading: Reading, whole: bool, sampler: Sampler | None = None
+) -> Iterator[Table]:
+    """The file as one table if `whole`, and otherwise in chunks. A `sampler` may thin the whole."""
     piped = source == "-"
     path = Path(source).expanduser()
     name = "standard input" if piped else path.name
@@ -52,8 +57,10 @@ def read_file(source: str | os.PathLike[str], reading: Reading, whole: bool) -> 
             with (scratch / "piped").open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer if piped else path.open("rb"), copy)
             path = scratch / "piped"
-        chunks = _chunks(_unpacked(path, name, scratch), name, reading, scratch, whole)
-        for table in [_joined(chunks, name)] if whole else chunks:
+        path = _unpacked(path, name, scratch)
+        small = sampler is None or path.stat().st_size < min(sampler.room.usable / _GROWTH, MAX_CELLS)
+        chunks = _chunks(path, name, reading, scratch, whole and small, limited=whole and sampler is None)
+        for table in [sampler.of_chunks(chunks) if sampler else _joined(chunks, name)] if whole else chunks:
             yield replace(table, reading=reading)
 
 
@@ -104,13 +111,18 @@ def _unpacked(path: Path, name: str, scratch: Path) -> Path:
     return scratch / "unpacked"
 
 
-def _chunks(path: Path, name: str, reading: Reading, scratch: Path, whole: bool) -> Iterator[Table]:
-    """The contents decide the kind, since suffixes are often wrong and a pipe has none."""
+def _chunks(
+    path: Path, name: str, reading: Reading, scratch: Path, whole: bool, limited: bool
+) -> Iterator[Table]:
+    """The contents decide the kind, since suffixes are often wrong and a pipe has none.
+
+    Text may be parsed `whole`. A `limited` file is refused if it has too many cells to hold.
+    """
     head = _head(path)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_sheet(path, name, reading.sheet)
     if head.startswith(b"PAR1") and b"\0" in head:
-        return read_parquet(path, name, whole)
+        return read_parquet(path, name, limited)
     path = _as_utf8(path, name, scratch)
     head = _head(path).removeprefix(b"\xef\xbb\xbf")
     if not head.strip():

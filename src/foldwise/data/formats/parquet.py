@@ -13,11 +13,11 @@ from foldwise.data.memory import from_memory
 from foldwise.data.table import Table
 
 
-def read_parquet(path: Path, name: str, whole: bool) -> Iterator[Table]:
+def read_parquet(path: Path, name: str, limited: bool) -> Iterator[Table]:
     with path.open("rb") as raw, pq.ParquetFile(raw, pre_buffer=False) as file:
         about = file.metadata
         check_columns(name, about.num_columns)
-        if whole:
+        if limited:
             check_cells(name, about.num_rows * about.num_columns)
         unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         check_expansion(name, path.stat().st_size, unpacked)
