@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from foldwise.cli.printing import interval, number, print_findings, print_table, say
 from foldwise.data.findings import counted
 from foldwise.evaluation.scorecard import Scorecard
@@ -76,12 +74,9 @@ def _print_confusion(confusion: Confusion) -> None:
         _heading("Confusion matrix (rows are actual, columns predicted)")
         cells = [(name, *map(spelled, row)) for name, row in zip(classes, counts.tolist(), strict=True)]
         print_table(["", *classes], cells, range(1, len(classes) + 1))
-    elif (wrong := counts - np.diag(counts.diagonal())).any():
+    elif mistakes := confusion.commonest_mistakes(_MOST_CLASSES):
         _heading("Commonest mistakes")
-        worst = zip(
-            *np.unravel_index(np.argsort(-wrong, axis=None)[:_MOST_CLASSES], wrong.shape), strict=True
-        )
-        cells = [(classes[i], classes[j], spelled(wrong[i, j])) for i, j in worst if wrong[i, j]]
+        cells = [(classes[i], classes[j], spelled(counts[i, j])) for i, j in mistakes]
         print_table(["actual", "predicted", "rows"], cells, [2])
 
 

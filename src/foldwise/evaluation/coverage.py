@@ -12,9 +12,9 @@ from foldwise.arrays import Floats
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
 from foldwise.errors import FoldwiseError
-from foldwise.evaluation.rates import rate
-from foldwise.metrics.estimate import Estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns
 from foldwise.metrics.predictions import Predictions
+from foldwise.metrics.rates import rate
 from foldwise.metrics.tabular import Tabular
 from foldwise.stats.units import Units
 
@@ -61,8 +61,7 @@ class Coverage(Tabular):
         return cls(names, promised, covered, len(held))
 
     def columns(self) -> Columns:
-        ends = {end: [getattr(each, end) for each in self.covered] for end in ("value", "low", "high")}
-        return {"interval": self.names, "promised": self.promised, **ends}
+        return {"interval": self.names, "promised": self.promised, **estimate_columns(self.covered)}
 
     def plot(self) -> "alt.LayerChart":
         columns = {**self.columns(), "name": self.names, "reference": self.promised}

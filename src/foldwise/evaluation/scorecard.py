@@ -12,7 +12,7 @@ from foldwise.data.findings import Finding, counted
 from foldwise.errors import FoldwiseError, suggest
 from foldwise.evaluation.corrected import allowing
 from foldwise.evaluation.evidence import Diagnostics, Evidence
-from foldwise.metrics.estimate import Estimate, advantage, estimate
+from foldwise.metrics.estimate import Estimate, advantage, estimate, estimate_columns
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.rival import Versus, versus
 from foldwise.metrics.subgroups import Subgroups
@@ -104,13 +104,11 @@ class Scorecard(Diagnostics, Tabular):
         return sheet.resolve_scale(color="independent", fill="independent", strokeDash="independent")
 
     def columns(self) -> Columns:
-        ends = {
-            end: [getattr(each, end) for each in self.measures.values()] for end in ("value", "low", "high")
-        }
+        baselines = [each.value for each in self.baselines.values()]
         return {
             "metric": list(self.measures),
-            **ends,
-            "baseline": [each.value for each in self.baselines.values()],
+            **estimate_columns(self.measures.values()),
+            "baseline": baselines,
         }
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from foldwise.arrays import Bools, Floats
 from foldwise.charts.style import Columns, shortened
 from foldwise.charts.whiskers import whisker_list
 from foldwise.data.column import Column
-from foldwise.evaluation.rates import rate
-from foldwise.metrics.estimate import Estimate, estimate
+from foldwise.metrics.estimate import Estimate, estimate, estimate_columns
 from foldwise.metrics.predictions import Predictions
+from foldwise.metrics.rates import rate
 from foldwise.metrics.registry import MEASURES
 from foldwise.metrics.tabular import Tabular
 from foldwise.stats.units import Units
@@ -80,8 +80,12 @@ class WeakSpots(Tabular):
         )
 
     def columns(self) -> Columns:
-        ends = {end: [getattr(each, end) for each in self.errors] for end in ("value", "low", "high")}
-        return {"subgroup": self.names, "rows": self.rows, **ends, "clear": self.clear}
+        return {
+            "subgroup": self.names,
+            "rows": self.rows,
+            **estimate_columns(self.errors),
+            "clear": self.clear,
+        }
 
     def plot(self) -> "alt.LayerChart":
         parts = zip(self.names, self.rows, self.clear, strict=True)

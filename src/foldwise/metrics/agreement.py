@@ -8,9 +8,9 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_line
-from foldwise.metrics.estimate import Estimate, linear_estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns, linear_estimate
 from foldwise.metrics.predictions import Predictions
-from foldwise.metrics.reliability import bin_columns, quantile_bins
+from foldwise.metrics.reliability import quantile_bins
 from foldwise.metrics.tabular import Tabular
 from foldwise.stats.units import Units
 
@@ -27,8 +27,8 @@ class Agreement(Tabular):
     observed: tuple[Estimate, ...]
 
     @classmethod
-    def of(cls, predictions: Predictions, units: Units, bins: int = 10) -> "Agreement":
-        members = quantile_bins(predictions.values, predictions.shares, bins)
+    def of(cls, predictions: Predictions, units: Units) -> "Agreement":
+        members = quantile_bins(predictions.values, predictions.shares)
         predicted, observed = [], []
         for rows in members:
             part = predictions.take(rows)
@@ -40,7 +40,7 @@ class Agreement(Tabular):
         return cls(np.array([len(rows) for rows in members]), np.array(predicted), tuple(observed))
 
     def columns(self) -> Columns:
-        return bin_columns(self.rows, self.predicted, self.observed)
+        return {"rows": self.rows, "predicted": self.predicted, **estimate_columns(self.observed, "observed")}
 
     def plot(self) -> "alt.LayerChart":
         note = "Means by quantile of the prediction, with 95% intervals."

@@ -37,6 +37,12 @@ class Confusion:
             self.counts, pd.Index(self.classes, name="actual"), pd.Index(self.classes, name="predicted")
         )
 
+    def commonest_mistakes(self, most: int) -> list[tuple[int, int]]:
+        """The places of the largest counts off the diagonal: the actual class, then the predicted one."""
+        wrong = self.counts - np.diag(self.counts.diagonal())
+        largest = np.argsort(-wrong, axis=None, kind="stable")[:most].tolist()
+        return [divmod(at, len(wrong)) for at in largest if wrong.flat[at]]
+
     def to_dict(self) -> dict[str, Any]:
         return picked(self)
 

@@ -1,6 +1,7 @@
 """A score with its interval, and the paired advantage of one set of predictions over another."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,12 @@ class Estimate:
 
     def __repr__(self) -> str:
         return f"Estimate({self.metric} {self.value:.4g}, {self.low:.4g} to {self.high:.4g})"
+
+
+def estimate_columns(estimates: Collection[Estimate], value: str = "value") -> dict[str, list[float]]:
+    """As three columns of a table: `value`, `low` and `high`."""
+    ends = {end: [getattr(each, end) for each in estimates] for end in ("low", "high")}
+    return {value: [each.value for each in estimates]} | ends
 
 
 def estimate(

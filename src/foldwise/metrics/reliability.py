@@ -1,7 +1,6 @@
 """Whether probabilities mean what they say: in the large, along a line, and bin by bin."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,10 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_line
-from foldwise.metrics.estimate import Estimate, estimate, linear_estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns, linear_estimate
 from foldwise.metrics.means import SMALLEST_PROBABILITY
 from foldwise.metrics.predictions import Predictions
-from foldwise.metrics.registry import MEASURES
+from foldwise.metrics.rates import rate
 from foldwise.metrics.tabular import Tabular
 from foldwise.plain import picked
 from foldwise.stats.logistic import logistic_fit
@@ -22,7 +21,7 @@ from foldwise.stats.units import Units
 if TYPE_CHECKING:
     import altair as alt
 
-ROWS_IN_A_BIN = 20
+MOST_BINS, ROWS_IN_A_BIN = 10, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,35 +45,29 @@ class Reliability(Tabular):
     error_by_chance: float
 
     @classmethod
-    def of(cls, predictions: Predictions, units: Units, bins: int = 10, level: float = 0.95) -> "Reliability":
+    def of(cls, predictions: Predictions, units: Units) -> "Reliability":
         watched = predictions.values.argmax(axis=1) if predictions.positive is None else predictions.positive
         said = predictions.values[np.arange(len(predictions)), watched]
         happened, shares = (predictions.y == watched).astype(np.float64), predictions.shares
-        members = quantile_bins(said, shares, bins)
+        members = quantile_bins(said, shares)
         mass, expected, gaps, variances = (
             np.array([shares[rows] @ each[rows] for rows in members])
             for each in (np.ones(len(said)), said, happened - said, shares * said * (1 - said))
-        )
-        # A bin's observed rate is the accuracy of saying that the event always happens.
-        always = Predictions(
-            happened, np.column_stack([1 - said, said]), np.ones(len(said), int), predictions.weights
         )
         gap = float(gaps.sum())
         return cls(
             predictions.positive is None,
             np.array([len(rows) for rows in members]),
             expected / mass,
-            tuple(
-                estimate(MEASURES["accuracy"], always.take(at), units.take(at), level=level) for at in members
-            ),
-            linear_estimate("in_the_large", gap, shares * (happened - said - gap), shares, units, level),
-            *_line(said, happened, shares, units, level),
+            tuple(rate(happened[at] > 0, predictions.take(at).weights, units.take(at)) for at in members),
+            linear_estimate("in_the_large", gap, shares * (happened - said - gap), shares, units),
+            *_line(said, happened, shares, units),
             float(np.abs(gaps).sum()),
             float(np.sqrt(variances).sum()) * math.sqrt(2 / math.pi),
         )
 
     def columns(self) -> Columns:
-        return bin_columns(self.rows, self.predicted, self.observed)
+        return {"rows": self.rows, "predicted": self.predicted, **estimate_columns(self.observed, "observed")}
 
     def to_dict(self) -> dict[str, Any]:
         figures = picked(self, "in_the_large", "slope", "intercept", "error", "error_by_chance")
@@ -94,9 +87,9 @@ class Reliability(Tabular):
         return f"Reliability(slope {slope:.3g}, intercept {intercept:.3g}, error {self.error:.3g})"
 
 
-def quantile_bins(values: Floats, shares: Floats, bins: int) -> list[Ints]:
+def quantile_bins(values: Floats, shares: Floats) -> list[Ints]:
     """The rows of each bin. Bins hold equal weight, equal values share one, and few rows get fewer bins."""
-    bins = min(bins, max(len(values) // ROWS_IN_A_BIN, 2))
+    bins = min(MOST_BINS, max(len(values) // ROWS_IN_A_BIN, 2))
     _, levels = np.unique(values, return_inverse=True)
     mass = np.bincount(levels, shares)
     cells = np.minimum(((np.cumsum(mass) - mass / 2) * bins).astype(np.intp), bins - 1)[levels]
@@ -104,14 +97,7 @@ def quantile_bins(values: Floats, shares: Floats, bins: int) -> list[Ints]:
     return [rows for rows in members if len(rows)]
 
 
-def bin_columns(rows: Ints, predicted: Floats, observed: Sequence[Estimate]) -> Columns:
-    values, low, high = np.array([(each.value, each.low, each.high) for each in observed]).T
-    return {"rows": rows, "predicted": predicted, "observed": values, "low": low, "high": high}
-
-
-def _line(
-    said: Floats, happened: Floats, shares: Floats, units: Units, level: float
-) -> tuple[Estimate, Estimate]:
+def _line(said: Floats, happened: Floats, shares: Floats, units: Units) -> tuple[Estimate, Estimate]:
     """The slope and the intercept. Each is undefined where the rows are separable or all alike."""
     said = np.clip(said, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     odds, ones = np.log(said / (1 - said)), np.ones(len(said))
@@ -120,6 +106,6 @@ def _line(
         fit = logistic_fit(columns, happened, shares, offset)
         if fit is None:
             return Estimate(name, math.nan, math.nan, math.nan)
-        return linear_estimate(name, fit[0][0], fit[1][0], shares, units, level)
+        return linear_estimate(name, fit[0][0], fit[1][0], shares, units)
 
     return coefficient("slope", np.array([odds, ones]), 0 * ones), coefficient("intercept", ones[None], odds)

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.arrays import Array, Floats, Ints
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
-from foldwise.metrics.estimate import Estimate, estimate
+from foldwise.metrics.estimate import Estimate, estimate, estimate_columns
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.tabular import Tabular
@@ -112,7 +112,7 @@ class Subgroups(Tabular):
         return self.estimates[0].metric
 
     def columns(self) -> Columns:
-        ends = {end: [getattr(each, end) for each in self.estimates] for end in ("value", "low", "high")}
+        ends = estimate_columns(self.estimates)
         return {"subgroup": self.names, "rows": self.rows, **ends, "baseline": self.baselines}
 
     def to_dict(self) -> dict[str, Any]:

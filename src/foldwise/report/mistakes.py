@@ -137,10 +137,6 @@ def _tables(confusion: Confusion) -> Iterator[Block]:
         note += f" {quoted(RARE_CLASSES)} pools those with under five rows."
     header = ["Class", "Rows", "Found", "Right"]
     yield Listing("Classes, the hardest first", header, cells, [1, 2, 3], note, 8, wide=False)
-    wrong = counts - np.diag(right)
-    if len(names) > 8 and wrong.any():
-        worst = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:8], wrong.shape)
-        pairs = [
-            (names[i], names[j], f"{wrong[i, j]:,.0f}") for i, j in zip(*worst, strict=True) if wrong[i, j]
-        ]
+    if len(names) > 8 and (worst := confusion.commonest_mistakes(8)):
+        pairs = [(names[i], names[j], f"{counts[i, j]:,.0f}") for i, j in worst]
         yield Listing("Commonest mistakes", ["True class", "Taken for", "Rows"], pairs, [2], wide=False)

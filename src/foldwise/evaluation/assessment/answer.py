@@ -1,11 +1,9 @@
 """What the answers to the questions of an assessment share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from foldwise.charts.style import Columns
 from foldwise.metrics.estimate import Estimate
 from foldwise.metrics.tabular import Tabular
 from foldwise.plain import picked
@@ -33,11 +31,6 @@ class Answer(Tabular):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.title!r}, {self.verdict})"
-
-
-def estimate_columns(estimates: Iterable[Estimate], value: str = "value") -> Columns:
-    values, lows, highs = zip(*((each.value, each.low, each.high) for each in estimates), strict=True)
-    return {value: list(values), "low": list(lows), "high": list(highs)}
 
 
 def figure(value: float) -> str:

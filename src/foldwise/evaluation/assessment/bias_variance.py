@@ -10,11 +10,12 @@ import numpy as np
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
 from foldwise.errors import FoldwiseError
-from foldwise.evaluation.assessment.answer import Answer, estimate_columns
+from foldwise.evaluation.assessment.answer import Answer
 from foldwise.evaluation.assessment.bench import Bench, required
 from foldwise.evaluation.assessment.decomposition import SYSTEMATIC, Parts, squared_parts, zero_one_parts
 from foldwise.evaluation.assessment.probe import clock_caveat
 from foldwise.learners.learner import Candidate
+from foldwise.metrics.estimate import estimate_columns
 from foldwise.splits.folds import Fold
 from foldwise.trials.problem import Problem
 
@@ -39,7 +40,7 @@ class BiasVariance(Answer):
     def columns(self) -> Columns:
         named = [(loss, part) for loss, parts in self.losses.items() for part in parts]
         names = {"loss": [loss for loss, _ in named], "part": [part for _, part in named]}
-        return names | dict(estimate_columns(self.losses[loss][part] for loss, part in named))
+        return names | estimate_columns([self.losses[loss][part] for loss, part in named])
 
     def plot(self) -> "alt.LayerChart":
         columns = dict(self.columns())

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
-from foldwise.evaluation.assessment.answer import BLIND, Answer, estimate_columns, figure, in_words
+from foldwise.evaluation.assessment.answer import BLIND, Answer, figure, in_words
 from foldwise.evaluation.assessment.bench import Bench, required
 from foldwise.evaluation.assessment.probe import Probe, clock_caveat
 from foldwise.evaluation.assessment.scoring import Scoring
 from foldwise.learners.learner import Candidate
-from foldwise.metrics.estimate import Estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns
 
 if TYPE_CHECKING:
     import altair as alt
@@ -30,7 +30,7 @@ class Diagnosis(Answer):
 
     def columns(self) -> Columns:
         names = {"model": list(self.training), "training": list(self.training.values())}
-        return names | dict(estimate_columns(self.held_out.values(), "held_out"))
+        return names | estimate_columns(self.held_out.values(), "held_out")
 
     def plot(self) -> "alt.LayerChart":
         columns = {

@@ -9,9 +9,9 @@ import numpy as np
 from foldwise.arrays import Ints
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
-from foldwise.evaluation.assessment.answer import BLIND, Answer, estimate_columns, in_words
+from foldwise.evaluation.assessment.answer import BLIND, Answer, in_words
 from foldwise.evaluation.assessment.scoring import Scoring, joined
-from foldwise.metrics.estimate import Estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns
 from foldwise.metrics.predictions import Predictions
 from foldwise.splits.structure import partition
 

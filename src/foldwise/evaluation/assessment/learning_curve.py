@@ -8,10 +8,10 @@ import numpy as np
 
 from foldwise.charts.lines import banded_lines
 from foldwise.charts.style import Columns
-from foldwise.evaluation.assessment.answer import Answer, estimate_columns, figure, in_words
+from foldwise.evaluation.assessment.answer import Answer, figure, in_words
 from foldwise.evaluation.assessment.probe import Probe, clock_caveat
 from foldwise.evaluation.assessment.scoring import Scoring
-from foldwise.metrics.estimate import Estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns
 
 if TYPE_CHECKING:
     import altair as alt
@@ -81,7 +81,7 @@ class LearningCurve(Answer):
 
     def columns(self) -> Columns:
         steps = {self.axis: list(self.steps), "training": list(self.training)}
-        return steps | dict(estimate_columns(self.held_out, "held_out"))
+        return steps | estimate_columns(self.held_out, "held_out")
 
     def plot(self) -> "alt.LayerChart":
         held = estimate_columns(self.held_out)

@@ -8,9 +8,9 @@ import numpy as np
 
 from foldwise.charts.style import Columns
 from foldwise.charts.whiskers import whisker_list
-from foldwise.evaluation.assessment.answer import BLIND, Answer, estimate_columns, figure, in_words
+from foldwise.evaluation.assessment.answer import BLIND, Answer, figure, in_words
 from foldwise.evaluation.assessment.scoring import Scoring, joined
-from foldwise.metrics.estimate import Estimate
+from foldwise.metrics.estimate import Estimate, estimate_columns
 from foldwise.metrics.predictions import Predictions
 
 if TYPE_CHECKING:
