@@ -1,6 +1,6 @@
 """The error that a user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -16,3 +16,8 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     names = list(by_folded.values())
     more = f" and {len(names) - 12} more" if len(names) > 12 else ""
     return f"Choose from {', '.join(map(repr, names[:12]))}{more}."
+
+
+def check_choice(what: str, given: object, known: Collection[str]) -> None:
+    if given not in known:
+        raise FoldwiseError(f"there is no {what} {given!r}. {suggest(str(given), known)}")

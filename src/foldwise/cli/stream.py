@@ -71,7 +71,7 @@ def _print(model: "StreamModel", out: Path) -> None:
     from foldwise.data.findings import counted
 
     record, target = model.stream, model.target
-    if urgent := [finding for finding in model.findings if finding.code in ("leak", "no_skill")]:
+    if urgent := [finding for finding in model.findings if finding.urgent]:
         print_findings(urgent)
         say()
     columns = counted(len(model.features), "column")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.explain.ale import ale
 from foldwise.explain.association import Associations
 from foldwise.explain.fields import Field
@@ -22,8 +22,7 @@ def effects(
     probe: Probe, method: str, grids: Mapping[Field, Any], centred: bool = False
 ) -> dict[str, Effect]:
     """ "auto" is partial dependence, but ALE for a column that goes closely with another."""
-    if method not in METHODS:
-        raise FoldwiseError(f"there is no effect {method!r}. {suggest(str(method), METHODS)}")
+    check_choice("effect", method, METHODS)
     if centred and method != "ice":
         raise FoldwiseError(f"only ICE curves can be centred, not {method!r}.")
     if not grids:

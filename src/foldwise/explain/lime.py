@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.arrays import Bools, Floats
 from foldwise.charts.style import Columns
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.explain.fields import Field
 from foldwise.explain.rules import Rule, Rules, r_squared
 from foldwise.explain.subject import Subject, finite
@@ -125,8 +125,7 @@ def lime(
     width: float,
     seed: int,
 ) -> Lime:
-    if kind not in SURROGATES:
-        raise FoldwiseError(f"there is no surrogate {kind!r}. {suggest(str(kind), SURROGATES)}")
+    check_choice("surrogate", kind, SURROGATES)
     if not (terms >= 1 and samples >= 10 * SEEDS and 0 < width < np.inf):
         raise FoldwiseError(f"LIME needs at least one term, {10 * SEEDS} samples, and a width above zero.")
     rng = np.random.default_rng(seed)

@@ -12,7 +12,7 @@ import numpy as np
 
 from foldwise.arrays import Array, Bools, Floats, Ints
 from foldwise.charts.style import Columns
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.explain.fields import Field
 from foldwise.explain.held_out import by_fold
 from foldwise.explain.importance import Exam, Shuffling
@@ -42,9 +42,8 @@ class Question:
     alpha: float = 0.05
 
     def __post_init__(self) -> None:
-        for what, given, known in (("null", self.null, NULLS), ("adjustment", self.adjust, ADJUSTMENTS)):
-            if given not in known:
-                raise FoldwiseError(f"there is no {what} {given!r}. {suggest(str(given), known)}")
+        check_choice("null", self.null, NULLS)
+        check_choice("adjustment", self.adjust, ADJUSTMENTS)
         if not 0 < self.alpha < 1:
             raise FoldwiseError(f"alpha lies between 0 and 1, as 0.05 does, not at {self.alpha}.")
         least = 1 if self.null == "empirical" else _FEWEST_TO_FIT

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.charts.style import Columns
 from foldwise.data.findings import counted
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.explain.coalitions import enumerated, in_batches, there_and_back, walked
 from foldwise.explain.fields import Field
 from foldwise.explain.subject import Raw, Subject
@@ -85,8 +85,7 @@ def shapley(
     seed: int,
 ) -> Shapley:
     """Exact on the raw score where the forms allow, and otherwise on the prediction's scale."""
-    if scale not in SCALES:
-        raise FoldwiseError(f"there is no scale {scale!r}. {suggest(str(scale), SCALES)}")
+    check_choice("scale", scale, SCALES)
     if not len(X) or not len(background):
         raise FoldwiseError("Shapley values need at least one row to explain, and one background row.")
     outcome, raw, against = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import check_choice
 from foldwise.metrics.inner import SUREST, log_loss_rows, probabilities
 from foldwise.stats.isotonic import pool_adjacent_violators
 
@@ -61,8 +61,7 @@ class Calibration:
 
 def fit_calibration(method: str, scores: Floats, y: Ints, weights: Floats | None = None) -> Calibration:
     """Fit one method to scores that the model gave to rows it never saw."""
-    if method not in METHODS:
-        raise FoldwiseError(f"there is no calibration {method!r}. {suggest(method, METHODS)}")
+    check_choice("calibration", method, METHODS)
     if method == "none":
         return Calibration()
     weights = _thinned_weights(scores, y, weights, CELLS_TO_FIT)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from foldwise.charts.style import shortened
+from foldwise.data.findings import joined
 from foldwise.metrics.estimate import Estimate
 from foldwise.report.parts import Tile
 
@@ -59,7 +60,7 @@ def several(words: Iterable[str], most: int = 4) -> str:
     shown = list(words)
     if len(shown) > most + 1:
         shown[most:] = [f"{len(shown) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return joined(shown)
 
 
 def amount(value: float | None, digits: int = 3) -> str:

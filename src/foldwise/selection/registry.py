@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Ints
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.prepare.sample import Sample
 from foldwise.selection import filters, stepwise
 from foldwise.selection.evidence import Evidence
@@ -31,8 +31,7 @@ class Selector:
     @classmethod
     def parse(cls, text: str) -> "Selector":
         method, colon, count = (part.strip() for part in str(text).lower().replace("_", "-").partition(":"))
-        if method not in METHODS:
-            raise FoldwiseError(f"there is no selection method {method!r}. {suggest(method, METHODS)}")
+        check_choice("selection method", method, METHODS)
         if colon and not (count.isdecimal() and int(count)):
             raise FoldwiseError(
                 f"in --select {text}, the number of columns must be a whole number from 1 up."

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 from foldwise.archive import stored
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.learners.boosting import needs_extra
 from foldwise.learners.learner import Learner, Outline
 from foldwise.learners.registry import catalogue, find_learners, usable
@@ -79,8 +79,7 @@ class StreamChoices:
 
 
 def _choose(what: str, given: str, known: Any) -> str:
-    if (name := str(given).strip().lower()) not in known:
-        raise FoldwiseError(f"there is no {what} {given!r}. {suggest(name, known)}")
+    check_choice(what, name := str(given).strip().lower(), known)
     return name
 
 

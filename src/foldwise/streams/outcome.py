@@ -7,7 +7,7 @@ from foldwise.audit.drift import Profile
 from foldwise.combine.conformal import Conformal
 from foldwise.combine.ensemble import Ensemble, Member
 from foldwise.combine.threshold import Rule
-from foldwise.data.findings import Finding, counted, listed
+from foldwise.data.findings import Finding, counted, listed, urgent_first
 from foldwise.data.hashing import row_hashes
 from foldwise.data.roles import Roles
 from foldwise.metrics.calibration import Calibration
@@ -141,4 +141,4 @@ def _findings(course: Course, verdict: Prequential) -> tuple[Finding, ...]:
             f"The last refit failed ({course.pupil.failure}), so this is an earlier model or a constant."
         )
         found.append(Finding("not_refitted", (), message, {}, "Try another --learner or a larger --window."))
-    return tuple(sorted(found, key=lambda finding: {"leak": 0, "no_skill": 1}.get(finding.code, 2)))
+    return urgent_first(found)

@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foldwise.data.findings import listed
+from foldwise.data.findings import joined, listed
 from foldwise.data.writing import refuse_overwrite
 from foldwise.errors import FoldwiseError, suggest
-from foldwise.evaluation.comparison.sentences import joined
 from foldwise.model.folder import open_run
 from foldwise.trials.workers import Workers, dismiss_workers
 from foldwise.workflows.experiment.arena import open_arenas

@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.data.findings import Finding, counted
 from foldwise.data.reading import Reading, Table, open_table
-from foldwise.errors import FoldwiseError, suggest
+from foldwise.errors import FoldwiseError, check_choice
 from foldwise.explain.explainer import Explainer
 from foldwise.explain.fields import fields_of, find_fields
 from foldwise.explain.probe import some_rows
@@ -49,8 +49,7 @@ class Request:
     def wanted(self) -> list[str]:
         asked = [name.strip().lower() for names in self.methods for name in names.split(",")]
         for name in asked:
-            if name not in METHODS:
-                raise FoldwiseError(f"there is no method {name!r}. {suggest(name, METHODS)}")
+            check_choice("method", name, METHODS)
             if name in ("shap", "lime") and self.row is None:
                 raise FoldwiseError(f"{name} explains one row. Say which with --row N.")
         if "boundary" in asked and self.pair is None:

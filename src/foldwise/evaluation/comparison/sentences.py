@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from foldwise.data.findings import joined
 from foldwise.evaluation.comparison.pairs import SIMULTANEOUS, Pair
 from foldwise.stats.bayesian_t import Posterior
 from foldwise.stats.outcome import Outcome
@@ -87,7 +88,3 @@ def too_few(pairs: Sequence[Pair], omnibus: Outcome | None, units: str) -> str:
                 f"the smallest p-value it could give is {found.least_p:.3g}."
             )
     return ""
-
-
-def joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
