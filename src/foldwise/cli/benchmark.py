@@ -1,6 +1,5 @@
 """foldwise benchmark"""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +8,7 @@ from typer import Argument, Exit, Option
 
 from foldwise.cli import options as o
 from foldwise.cli.compare import Alpha, Control, Rope
-from foldwise.cli.fit import RUNS
-from foldwise.cli.printing import print_json, print_table, say
+from foldwise.cli.printing import print_json, print_table, say, shell_word
 from foldwise.cli.report import Report, check, written
 
 if TYPE_CHECKING:
@@ -29,7 +27,8 @@ def benchmark(
     target: Annotated[str | None, Option(help="The column to predict in every table.", metavar="COL")] = None,
     learners: Annotated[str | None, Option(help=_LEARNERS, metavar="A,B,C")] = None,
     out: Annotated[
-        Path | None, Option(help=f"Where to keep the fits and results; in {RUNS} by default.", metavar="DIR")
+        Path | None,
+        Option(help=f"Where to keep the fits and results; in {o.RUNS} by default.", metavar="DIR"),
     ] = None,
     report: Report = None,
     metric: o.Metric = None,
@@ -49,7 +48,7 @@ def benchmark(
     ignore: o.Ignore = None,
     categorical: o.Categorical = None,
     numeric: o.Numeric = None,
-    cv: Annotated[str | None, Option(help=_CV, metavar="SCHEME", rich_help_panel="Evaluation")] = None,
+    cv: Annotated[str | None, o.option("Evaluation", _CV, "SCHEME")] = None,
     folds: o.FoldColumn = None,
     positive: o.Positive = None,
     costs: o.Costs = None,
@@ -61,29 +60,23 @@ def benchmark(
     decimal: o.Decimal = None,
     jobs: o.Jobs = None,
     cluster: o.Cluster = None,
-    seed: Annotated[
-        int | None,
-        Option(help="The seed of all randomness; 0 by default.", metavar="N", rich_help_panel="Running"),
-    ] = None,
+    seed: Annotated[int | None, o.option("Running", "The seed of all randomness; 0 by default.", "N")] = None,
     json: o.Json = False,
 ) -> None:
     """Run learners against tables on shared splits, and say which differ."""
+    options = o.apart_from(
+        locals(), "tables", "report", "json", "control", "alpha", "rope", "jobs", "cluster"
+    )
     from foldwise.cli.verdict import print_verdict
     from foldwise.errors import FoldwiseError
     from foldwise.evaluation.comparison.pairs import Question
     from foldwise.workflows.benchmark import run_experiment
     from foldwise.workflows.experiment.description import describe, is_experiment_file
 
-    question = Question(None, control, alpha, rope)
-    run = {"learners": learners, "out": out, "seed": seed, "time_limit": time_limit}
-    plan = {"metric": metric, "cv": cv, "costs": costs, "budget": budget, "trials": trials}
-    roles = {"target": target, "group": group, "time": time, "weight": weight, "folds": folds}
-    kinds = {"ignore": ignore or None, "categorical": categorical or None, "numeric": numeric or None}
-    reading = {"task": task, "positive": positive, "sheet": sheet, "dates": dates, "decimal": decimal}
-    experiment = describe(tables, run | plan | roles | kinds | reading)
+    question, experiment = Question(None, control, alpha, rope), describe(tables, options)
     check(report, *tables, *(each.source for each in experiment.tables))
     name = Path(tables[0]).stem if is_experiment_file(tables[0]) else "benchmark"
-    folder = Path(experiment.out or RUNS / name).expanduser()
+    folder = Path(experiment.out or o.RUNS / name).expanduser()
     try:
         result = run_experiment(
             replace(experiment, out=folder), jobs, progress=True, control=control, cluster=cluster
@@ -110,7 +103,7 @@ def benchmark(
         say()
         saved = "scores, predictions and verdict" if verdict else "scores and predictions"
         say(f"Saved the {saved} in {folder}.")
-        say(f"For other tests: foldwise compare {shlex.quote(str(folder))} --help")
+        say(f"For other tests: foldwise compare {shell_word(folder)} --help")
     if report is not None:
         from foldwise.report.render import write
 
@@ -125,9 +118,8 @@ def _print_result(result: "Benchmark") -> None:
 
     schemes = list(dict.fromkeys(table.resampling for table in result.tables))
     say(f"Mean held-out scores, from {'; '.join(schemes)}", "bold")
-    grid, seconds = score_grid(result.means), result.columns()["fit_seconds"]
-    count = len(result.learners)
-    grid.rows.append(["seconds to fit", "", *(f"{sum(seconds[at::count]):.1f}" for at in range(count))])
+    grid = score_grid(result.means)
+    grid.rows.append(["seconds to fit", "", *(f"{seconds:.1f}" for seconds in result.fit_seconds.values())])
     print_grid(grid)
     if result.failures:
         say()

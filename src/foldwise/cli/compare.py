@@ -1,28 +1,25 @@
 """foldwise compare"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from foldwise.cli import options as o
+from foldwise.cli.options import option
 from foldwise.cli.printing import print_json, say
 from foldwise.cli.report import Report, check, written
 
-
-def _in(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
-    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
-
-
 _TEST, _TABLE, _ROWS = "The test", "A table of scores", "Predictions for one test set"
+_OUTPUTS = "out", "markdown", "latex", "report", "json"
 _TESTS = (
     "Instead of the default: wilcoxon, sign, nemenyi, bonferroni-dunn, corrected-t, paired-t, 5x2cv, "
     "5x2cv-f, mcnemar, mcnemar-chi2 or delong."
 )
-Control = Annotated[str | None, _in(_TEST, "Test only this learner against each of the others.", "NAME")]
-Alpha = Annotated[float, _in(_TEST, "The chance of a false difference; 0.05 by default.", "A")]
+Control = Annotated[str | None, option(_TEST, "Test only this learner against each of the others.", "NAME")]
+Alpha = Annotated[float, option(_TEST, "The chance of a false difference; 0.05 by default.", "A")]
 Rope = Annotated[
-    float | None, _in(_TEST, "The largest difference that does not matter. Adds a Bayesian test.", "D")
+    float | None, option(_TEST, "The largest difference that does not matter. Adds a Bayesian test.", "D")
 ]
 
 
@@ -41,35 +38,44 @@ def compare(
     latex: Annotated[bool, Option("--latex", help="Print the result as LaTeX.")] = False,
     report: Report = None,
     json: o.Json = False,
-    test: Annotated[str | None, _in(_TEST, _TESTS, "NAME")] = None,
+    test: Annotated[str | None, option(_TEST, _TESTS, "NAME")] = None,
     control: Control = None,
     alpha: Alpha = 0.05,
     rope: Rope = None,
     relative: Annotated[
         bool | None,
-        _in(_TEST, "Take differences as shares of the scores, or not.", None, "--relative/--absolute"),
+        option(_TEST, "Take differences as shares of the scores, or not.", None, "--relative/--absolute"),
     ] = None,
     missing: Annotated[
-        str | None, _in(_TEST, "worst ranks a gap last; drop leaves its data set out.", "RULE")
+        str | None, option(_TEST, "worst ranks a gap last; drop leaves its data set out.", "RULE")
     ] = None,
-    dataset: Annotated[str | None, _in(_TABLE, "The column that names the data sets.", "COL")] = None,
-    learner: Annotated[str | None, _in(_TABLE, "The column that names the learners.", "COL")] = None,
-    score: Annotated[str | None, _in(_TABLE, "The column of scores in a long table.", "COL")] = None,
-    fold: Annotated[str | None, _in(_TABLE, "The column that names the folds.", "COL")] = None,
+    dataset: Annotated[str | None, option(_TABLE, "The column that names the data sets.", "COL")] = None,
+    learner: Annotated[str | None, option(_TABLE, "The column that names the learners.", "COL")] = None,
+    score: Annotated[str | None, option(_TABLE, "The column of scores in a long table.", "COL")] = None,
+    fold: Annotated[str | None, option(_TABLE, "The column that names the folds.", "COL")] = None,
     test_share: Annotated[
-        float | None, _in(_TABLE, "The share of rows that each split held out.", "S")
+        float | None, option(_TABLE, "The share of rows that each split held out.", "S")
     ] = None,
-    target: Annotated[str | None, _in(_ROWS, "The outcomes. Every other column is a learner.", "COL")] = None,
-    task: Annotated[str | None, _in(_ROWS, "classification or regression; inferred by default.", "T")] = None,
-    positive: Annotated[str | None, _in(_ROWS, "The class that the probabilities are of.", "LABEL")] = None,
-    group: Annotated[str | None, _in(_ROWS, "The test counts these groups, not rows.", "COL")] = None,
-    time: Annotated[str | None, _in(_ROWS, "The test counts blocks of this time, not rows.", "COL")] = None,
-    weight: Annotated[str | None, _in(_ROWS, "How much each row counts.", "COL")] = None,
+    target: Annotated[
+        str | None, option(_ROWS, "The outcomes. Every other column is a learner.", "COL")
+    ] = None,
+    task: Annotated[
+        str | None, option(_ROWS, "classification or regression; inferred by default.", "T")
+    ] = None,
+    positive: Annotated[
+        str | None, option(_ROWS, "The class that the probabilities are of.", "LABEL")
+    ] = None,
+    group: Annotated[str | None, option(_ROWS, "The test counts these groups, not rows.", "COL")] = None,
+    time: Annotated[
+        str | None, option(_ROWS, "The test counts blocks of this time, not rows.", "COL")
+    ] = None,
+    weight: Annotated[str | None, option(_ROWS, "How much each row counts.", "COL")] = None,
     sheet: o.Sheet = None,
     decimal: o.Decimal = None,
     seed: o.Seed = 0,
 ) -> None:
     """Say which learners differ, by the test that suits how they were scored."""
+    options = o.apart_from(locals(), "scores", "higher_is_better", "lower_is_better", *_OUTPUTS)
     from foldwise.cli.verdict import print_verdict
     from foldwise.data.writing import refuse_overwrite
     from foldwise.errors import FoldwiseError
@@ -83,17 +89,6 @@ def compare(
     check(report, scores)
     for name in FILES if out else ():
         refuse_overwrite(Path(out or "").expanduser() / name, scores)
-    options: dict[str, Any] = {"test": test, "control": control, "alpha": alpha, "rope": rope, "seed": seed}
-    options |= {"relative": relative, "missing": missing, "learners": learners, "metric": metric}
-    options |= {
-        "dataset": dataset,
-        "learner": learner,
-        "score": score,
-        "fold": fold,
-        "test_share": test_share,
-    }
-    options |= {"target": target, "task": task, "positive": positive, "group": group, "time": time}
-    options |= {"weight": weight, "sheet": sheet, "decimal": decimal}
     direction = higher_is_better if higher_is_better or lower_is_better else None
     verdict = workflow.compare(scores, higher_is_better=direction, **options)
     if json:

@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from foldwise.cli import options as o
-from foldwise.cli.fit import RUNS, fit_and_print
+from foldwise.cli.fit import fit_and_print
 
 
 def demo(
-    out: Annotated[Path, Option(help="The run folder.", metavar="DIR")] = RUNS / "demo",
+    out: Annotated[Path, Option(help="The run folder.", metavar="DIR")] = o.RUNS / "demo",
     budget: Annotated[float, Option(help="Seconds for the fit.", metavar="SECONDS")] = 10,
     json: o.Json = False,
 ) -> None:
@@ -22,4 +22,4 @@ def demo(
     bunch = load_breast_cancer()
     table = dict(zip(bunch.feature_names.tolist(), bunch.data.T, strict=True))
     table["diagnosis"] = bunch.target_names[bunch.target]
-    fit_and_print(table, ["diagnosis"], {}, {"budget": budget}, out, None, None, json)
+    fit_and_print(table, ["diagnosis"], {"out": out, "budget": budget, "json": json})

@@ -1,65 +1,55 @@
 """foldwise explain"""
 
-import warnings
-from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Annotated
 
 from foldwise.cli import options as o
-from foldwise.cli.printing import print_findings, print_json, say
-from foldwise.cli.report import Report, check, written
+from foldwise.cli.options import option
+from foldwise.cli.printing import print_findings, print_json
+from foldwise.cli.report import Report, check, save_plots, written
+from foldwise.cli.warned import telling_warnings
 
 _SHUFFLING, _TESTING = "Importance", "PIMP"
-
-
-def _option(panel: str | None, text: str, metavar: str | None, *names: str) -> Any:
-    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
 def explain(
     run: o.RunFolder,
     table: o.TableFile,
     row: Annotated[
-        int | None, _option(None, "Say why this row got its prediction. The first is 1.", "N")
+        int | None, option(None, "Say why this row got its prediction. The first is 1.", "N")
     ] = None,
     method: Annotated[
         list[str] | None,
-        _option(
+        option(
             None,
             "importance, effects, pdp, ice, ale, anova, interactions, surrogate, boundary or pimp; "
             "with --row, shap or lime. Repeatable; the first two by default.",
             "M",
         ),
     ] = None,
-    column: Annotated[list[str] | None, _option(None, "Look at this column. Repeatable.", "COL")] = None,
-    pair: Annotated[tuple[str, str] | None, _option(None, "Look at two columns together.", "COL COL")] = None,
+    column: Annotated[list[str] | None, option(None, "Look at this column. Repeatable.", "COL")] = None,
+    pair: Annotated[tuple[str, str] | None, option(None, "Look at two columns together.", "COL COL")] = None,
     label: Annotated[
-        str | None, _option(None, "Explain this class's probability.", "LABEL", "--class")
+        str | None, option(None, "Explain this class's probability.", "LABEL", "--class")
     ] = None,
-    sample: Annotated[int, _option(None, "Use at most this many rows; 5,000 by default.", "N")] = 5000,
-    plots: Annotated[
-        Path | None, _option(None, "Save the charts in this folder, as PNG files.", "DIR")
-    ] = None,
+    sample: Annotated[int, option(None, "Use at most this many rows; 5,000 by default.", "N")] = 5000,
+    plots: o.Plots = None,
     target: o.OneTarget = None,
     report: Report = None,
     json: o.Json = False,
     metric: Annotated[
-        str | None, _option(_SHUFFLING, "The measure; log_loss for classes by default.", "M")
+        str | None, option(_SHUFFLING, "The measure; log_loss for classes by default.", "M")
     ] = None,
-    repeats: Annotated[
-        int | None, _option(_SHUFFLING, "Shuffles of each column; 10 by default.", "N")
-    ] = None,
-    ratio: Annotated[bool, _option(_SHUFFLING, "Give the error as a multiple.", None, "--ratio")] = False,
+    repeats: Annotated[int | None, option(_SHUFFLING, "Shuffles of each column; 10 by default.", "N")] = None,
+    ratio: Annotated[bool, option(_SHUFFLING, "Give the error as a multiple.", None, "--ratio")] = False,
     conditional: Annotated[
-        bool, _option(_SHUFFLING, "Shuffle only among like rows.", None, "--conditional")
+        bool, option(_SHUFFLING, "Shuffle only among like rows.", None, "--conditional")
     ] = False,
     together: Annotated[
-        list[str] | None, _option(_SHUFFLING, "Shuffle these as one. Repeatable.", "A,B")
+        list[str] | None, option(_SHUFFLING, "Shuffle these as one. Repeatable.", "A,B")
     ] = None,
-    permutations: Annotated[int | None, _option(_TESTING, "Refits on a shuffled target.", "N")] = None,
+    permutations: Annotated[int | None, option(_TESTING, "Refits on a shuffled target.", "N")] = None,
     null: Annotated[
-        str, _option(_TESTING, "empirical (the default), normal, lognormal or gamma.", "D")
+        str, option(_TESTING, "empirical (the default), normal, lognormal or gamma.", "D")
     ] = "empirical",
     sheet: o.Sheet = None,
     dates: o.Dates = None,
@@ -69,9 +59,8 @@ def explain(
     seed: o.Seed = 0,
 ) -> None:
     """Show what a saved model has learned, or why one row got its prediction."""
-    from foldwise.charts.files import save_charts
+
     from foldwise.cli.explanations import print_explained
-    from foldwise.data.findings import DataWarning, counted
     from foldwise.data.reading import Reading
     from foldwise.workflows.explain import Request, explain_file
 
@@ -81,10 +70,8 @@ def explain(
     shuffling = {name: value for name, value in given.items() if value is not None}
     testing = {"permutations": permutations, "null": null, "jobs": jobs, "cluster": cluster}
     request = Request(method or (), row, column or (), pair, label, sample, shuffling, testing, seed, target)
-    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+    with telling_warnings():
         explained = explain_file(run, table, request, Reading(sheet, dates, decimal))
-    for message in dict.fromkeys(str(warning.message) for warning in caught or ()):
-        say(message, "yellow", stderr=True)
     print_findings(explained.findings, stderr=True)
     if json:
         print_json(explained.to_dict())
@@ -98,4 +85,4 @@ def explain(
 
         written(write(explained_page(explained, one_target(load(run), target)), report))
     if plots is not None:
-        say(f"Saved {counted(len(save_charts(explained.plots(), plots)), 'chart')} in {plots}.", stderr=True)
+        save_plots(explained.plots(), plots)

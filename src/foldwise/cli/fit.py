@@ -9,14 +9,12 @@ from typer import Exit, Option
 from foldwise.cli import options as o
 from foldwise.cli.printing import print_json
 
-RUNS = Path("foldwise-runs")
-
 
 def fit(
     table: o.TableFile,
     target: o.Targets,
     out: Annotated[
-        Path | None, Option(help=f"The run folder; a new one in {RUNS} by default.", metavar="DIR")
+        Path | None, Option(help=f"The run folder; a new one in {o.RUNS} by default.", metavar="DIR")
     ] = None,
     budget: o.Budget = None,
     trials: o.Trials = None,
@@ -47,61 +45,16 @@ def fit(
     dates: o.Dates = None,
     decimal: o.Decimal = None,
     jobs: o.Jobs = None,
+    memory: o.Memory = None,
     cluster: o.Cluster = None,
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
     """Find the best model for a table, say how well it will do, and save it."""
-    about = {
-        "task": task,
-        "positive": positive,
-        "group": group,
-        "time": time,
-        "weight": weight,
-        "folds": folds,
-    }
-    kinds = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
-    reading = {"baseline": baseline, "sheet": sheet, "dates": dates, "decimal": decimal}
-    plan = {
-        "budget": budget,
-        "trials": trials,
-        "metric": metric,
-        "costs": costs,
-        "cv": cv,
-        "learners": learners,
-        "search": search,
-        "warm_start": warm_start,
-        "replay": replay,
-        "select": select,
-        "combine": combine,
-        "shape": shape,
-    }
-    fit_and_print(
-        table,
-        target,
-        about | kinds | reading,
-        plan | {"refit": refit, "seed": seed},
-        out,
-        test,
-        jobs,
-        json,
-        chain,
-        cluster,
-    )
+    fit_and_print(table, target, dict(locals()))
 
 
-def fit_and_print(
-    table: Any,
-    targets: list[str],
-    about_table: dict[str, Any],
-    options: dict[str, Any],
-    out: Path | None,
-    test: str | None,
-    jobs: int | None,
-    json: bool,
-    chain: bool = False,
-    cluster: str | None = None,
-) -> None:
+def fit_and_print(table: Any, targets: list[str], given: dict[str, Any]) -> None:
     """Exits with 130 after Ctrl-C, having saved and shown the best model so far."""
     started = clock.time()
     from foldwise.cli.many import print_many
@@ -113,17 +66,22 @@ def fit_and_print(
     from foldwise.workflows.plan import Plan
     from foldwise.workflows.progress import Display
 
-    plan = Plan(**options, explain=True)
-    folder = out or RUNS
+    plan = Plan(**o.among(given, Plan.__dataclass_fields__), explain=True)
+    about, out = o.among(given, o.ABOUT_TABLE), given["out"]
+    jobs, cluster, test, chain = map(given.get, ("jobs", "cluster", "test", "chain"))
+    folder = out or o.RUNS
 
     def settle(name: str, identity: dict[str, Any]) -> Path:
         nonlocal folder
-        folder = out or RUNS / name_for(name, identity)
+        folder = out or o.RUNS / name_for(name, identity)
         return folder
 
-    with Workers(jobs, cluster=cluster) as workers, Display(plan, shown=True) as display:
-        model = fit_table(table, targets, about_table, plan, chain, workers, settle, display, started, test)
-    if json:
+    with (
+        Workers(jobs, cluster=cluster, most=plan.room.most_workers) as workers,
+        Display(plan, shown=True) as display,
+    ):
+        model = fit_table(table, targets, about, plan, bool(chain), workers, settle, display, started, test)
+    if given["json"]:
         print_json(model.to_dict() | {"out": str(folder)})
     elif isinstance(model, Model):
         print_summary(model, folder)

@@ -54,4 +54,4 @@ def _print_scores(
         (name, each.metric, number(each.value), interval(each), number(blind.value))
         for name, each, blind in lines
     ]
-    print_table(["", "measure", "value", "95% interval", "baseline"], rows, [2, 4])
+    print_table(["", "metric", "score", "95% interval", "baseline"], rows, [2, 4])

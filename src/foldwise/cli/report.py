@@ -1,7 +1,8 @@
 """foldwise report"""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -22,6 +23,9 @@ def report(
     json: o.Json = False,
 ) -> None:
     """Draw a run's report again. It needs no table."""
+    from foldwise.report.bundle import get_ready
+
+    get_ready()  # first, so that the charts' script is built beside the imports
     from foldwise.errors import FoldwiseError
     from foldwise.model.folder import REPORT, load
     from foldwise.model.many import one_target
@@ -47,3 +51,9 @@ def check(path: Path | None, *inputs: object) -> None:
 
 def written(path: Path) -> None:
     say(f"Report: {path}", stderr=True)
+
+
+def save_plots(charts: Mapping[str, Any], folder: Path) -> None:
+    from foldwise.charts.files import save_charts
+
+    say(f"Saved {', '.join(path.name for path in save_charts(charts, folder))} in {folder}.", stderr=True)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from foldwise.cli import options as o
-from foldwise.cli.fit import RUNS
 from foldwise.cli.printing import interval, number, print_findings, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ def stream(
     target: o.Target,
     out: Annotated[
         Path | None,
-        Option(help=f"The run folder, to make or go on with; one in {RUNS} by default.", metavar="DIR"),
+        Option(help=f"The run folder, to make or go on with; one in {o.RUNS} by default.", metavar="DIR"),
     ] = None,
     learner: Annotated[
         str,
@@ -59,7 +58,7 @@ def stream(
     choices = StreamChoices.of(learner, approach, window, every, drift, seed)
     kinds = {"ignore": ignore, "categorical": categorical, "numeric": numeric}
     session = Session(target, {"task": task, "positive": positive} | kinds, choices, checkpoint, shown=True)
-    model = session.run(table, Reading(sheet, dates, decimal), out, RUNS)
+    model = session.run(table, Reading(sheet, dates, decimal), out, o.RUNS)
     assert session.folder is not None
     print_json(model.to_dict() | {"out": str(session.folder)}) if json else _print(model, session.folder)
     if model.summary.interrupted:

@@ -1,13 +1,12 @@
 """foldwise windows"""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from foldwise.cli import options as o
-from foldwise.cli.printing import say
+from foldwise.cli.warned import telling_warnings
 
 
 def windows(
@@ -36,28 +35,13 @@ def windows(
     decimal: o.Decimal = None,
 ) -> None:
     """Cut a recording into one row for each window."""
+    options = o.apart_from(locals(), "out")
     import pyarrow as pa
 
-    from foldwise.data.findings import DataWarning
-    from foldwise.data.options import Reading
     from foldwise.data.writing import refuse_overwrite, write_chunks
     from foldwise.workflows import windows as cutting
 
     refuse_overwrite(out, table)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        cut = cutting.windows(
-            table,
-            time=time,
-            length=length,
-            step=step,
-            group=group,
-            target=target,
-            signals=signal,
-            raw=raw,
-            normalise=normalise,
-            reading=Reading(sheet, dates, decimal),
-        )
-    for warning in caught:
-        say(str(warning.message), stderr=True)
+    with telling_warnings():
+        cut = cutting.windows(**options)
     write_chunks([pa.Table.from_pandas(cut, preserve_index=False)], out)

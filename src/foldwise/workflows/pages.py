@@ -85,8 +85,7 @@ def benchmark_page(result: "Benchmark", question: Question) -> Page:
         known = [*names, table.target.name, *(name for each in table.findings for name in each.columns)]
         own = Discretion.of(known, table.target.classes, table.class_rows)
         data += [Text(table.name, "heading"), *soundness.notices(table.findings, own)]
-    seconds, count = result.columns()["fit_seconds"], len(result.learners)
-    times = [(name, f"{sum(seconds[at::count]):.1f}") for at, name in enumerate(result.learners)]
+    times = [(name, f"{seconds:.1f}") for name, seconds in result.fit_seconds.items()]
     tables = [(t.name, t.target.name, glossed(t.metric)[0], t.resampling) for t in result.tables]
     failures = [
         (f["learner"], f["dataset"], str(f["folds"]), discretion.text(f["error"])) for f in result.failures
@@ -105,7 +104,8 @@ def benchmark_page(result: "Benchmark", question: Question) -> Page:
         ),
         Section("Run", "What was run?", run),
     ]
-    return Page(f"Benchmark of {counted(count, 'learner')}", [counted(len(result.tables), "table")], sections)
+    title = f"Benchmark of {counted(len(result.learners), 'learner')}"
+    return Page(title, [counted(len(result.tables), "table")], sections)
 
 
 def explained_page(explained: "Explained", model: Model) -> Page:

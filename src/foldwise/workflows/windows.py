@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.data.findings import warn
 from foldwise.data.inference import Inferred, infer
-from foldwise.data.options import AS_FOUND, Reading
+from foldwise.data.options import Reading
 from foldwise.data.reading import Table, open_table
 from foldwise.data.roles import group_codes, time_values
 from foldwise.errors import FoldwiseError
@@ -32,10 +32,12 @@ def windows(
     step: float | str | None = None,
     group: str | None = None,
     target: str | None = None,
-    signals: str | Sequence[str] | None = None,
+    signal: str | Sequence[str] | None = None,
     raw: bool = False,
     normalise: bool = False,
-    reading: Reading = AS_FOUND,
+    sheet: str | int | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
 ) -> "pd.DataFrame":
     """One row for each window of each `group`, with its first time and its `target`.
 
@@ -52,11 +54,11 @@ def windows(
     """
     import pandas as pd
 
-    table = open_table(table, reading)
+    table = open_table(table, Reading(sheet, dates, decimal))
     time, group, target = (name and table.find(name) for name in (time, group, target))  # type: ignore[assignment]
     times, dated = time_values(table, time), infer(table, time, "time").column.kind == "date"
     span, stride = (_duration(value, dated) for value in (length, length if step is None else step))
-    asked = [signals] if isinstance(signals, str) else signals
+    asked = [signal] if isinstance(signal, str) else signal
     others = [name for name in table.names if name not in (time, group, target)]
     found = [infer(table, table.find(name), "number" if asked else None) for name in asked or others]
     outcome = infer(table, target) if target else None

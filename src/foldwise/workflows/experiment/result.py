@@ -65,6 +65,14 @@ class Benchmark(Tabular):
         return self.scores[[*_CELL, "fit_seconds", "predict_seconds"]]
 
     @property
+    def fit_seconds(self) -> dict[str, float]:
+        """Each learner's total, over all tables and folds."""
+        return {
+            name: sum(t.seconds for table in self.tables for t in table.trials[name])
+            for name in self.learners
+        }
+
+    @property
     def predictions(self) -> "pd.DataFrame":
         """A row for each held-out prediction. `row` is its place in the input, from zero."""
         import pandas as pd
