@@ -50,7 +50,7 @@ def test_a_model_is_scored_with_its_own_metric_threshold_weights_and_groups(run,
     assert card["auc"].value == pytest.approx(peer.roc_auc_score(actual, chances, sample_weight=NEW["size"]))
     printed = json.loads(json.dumps(card.to_dict(), allow_nan=False))
     assert (printed["threshold"], printed["units"]) == (model.rule.threshold, {"kind": "groups", "count": 25})
-    assert card.table.metric.tolist() == list(printed["measures"])
+    assert card.table.metric.tolist() == list(printed["scores"])
 
 
 def test_training_rows_are_recognised_and_scored_out_of_fold(model):
@@ -84,8 +84,8 @@ def test_missing_targets_roles_and_drift_are_reported(model):
 
 
 def test_subgroups_are_scored_like_tables_of_their_own(model):
-    card = fw.evaluate(model, NEW.assign(side=np.where(NEW.b > 0, "up", "down")), by="side", metrics="brier")
-    alone = fw.evaluate(model, NEW[NEW.b > 0], metrics="brier")
+    card = fw.evaluate(model, NEW.assign(side=np.where(NEW.b > 0, "up", "down")), by="side", metric="brier")
+    alone = fw.evaluate(model, NEW[NEW.b > 0], metric="brier")
     row = card.subgroups["side"].table.set_index("subgroup").loc["up"]
     expected = [
         alone.rows,
@@ -111,7 +111,7 @@ def test_a_regression_baseline_suits_each_measure_and_a_function_must_be_passed_
 def test_the_output_of_predict_scores_as_the_model_does(model):
     output = pd.DataFrame(model.columns(model.predict_proba(NEW))).assign(churn=NEW.churn, size=NEW["size"])
     bare, whole = fw.evaluate(table=output, target="churn", weight="size"), fw.evaluate(model, NEW)
-    for name, found in bare.measures.items():
+    for name, found in bare.scores.items():
         assert found.value == pytest.approx(whole[name].value)
 
 
@@ -132,10 +132,10 @@ def test_bare_probabilities_for_many_classes_go_by_name_or_in_sorted_order():
 def test_bare_labels_get_only_measures_of_decisions():
     y, guess = list("aabbcc"), list("aabdcb")
     card = fw.evaluate(target=y, predicted=guess)
-    assert (card.metric, "log_loss" in card.measures, card.reliability) == ("accuracy", False, None)
+    assert (card.metric, "log_loss" in card.scores, card.reliability) == ("accuracy", False, None)
     assert card["f1"].value == pytest.approx(peer.f1_score(y, guess, average="macro"))
     assert list(card.plots()) == ["confusion"]
-    assert fw.evaluate(target=[0, 1, 2, 2], predicted=[0, 1, 1, 2], metrics="accuracy").estimate.value == 0.75
+    assert fw.evaluate(target=[0, 1, 2, 2], predicted=[0, 1, 1, 2], metric="accuracy").estimate.value == 0.75
 
 
 def test_a_lone_probability_is_of_the_positive_class_unless_its_name_says_otherwise():
@@ -150,7 +150,7 @@ def test_bare_numbers_with_blanks_a_rival_and_times():
     y = np.arange(60) / 7
     guess = np.where(np.arange(60) < 2, np.nan, y + 1)
     card = fw.evaluate(
-        target=y, predicted=guess, baseline=y + 3, time=np.arange(60), metrics=["mae", "pinball:0.9"]
+        target=y, predicted=guess, baseline=y + 3, time=np.arange(60), metric=["mae", "pinball:0.9"]
     )
     assert (card.rows, card.estimate.value, card["pinball:0.9"].value) == pytest.approx((58, 1, 0.1))
     assert (card.rival.verdict, card.evidence.units.kind) == ("better", "blocks of time")
@@ -160,12 +160,12 @@ def test_bare_numbers_with_blanks_a_rival_and_times():
 def test_predictions_without_skill_are_called_out_even_under_recall():
     y = np.arange(200) % 2
     assert "worse" in finding(fw.evaluate(target=y, predicted=0.8 - 0.6 * y), "no_skill").message
-    assert finding(fw.evaluate(target=y, predicted=np.ones(200), metrics="recall"), "no_skill")
-    assert not finding(fw.evaluate(target=y, predicted=y, metrics="recall"), "no_skill")
+    assert finding(fw.evaluate(target=y, predicted=np.ones(200), metric="recall"), "no_skill")
+    assert not finding(fw.evaluate(target=y, predicted=y, metric="recall"), "no_skill")
 
 
 def test_rows_of_one_class_are_scored_as_far_as_they_can_be(model):
-    card = fw.evaluate(model, NEW[NEW.churn == "no"], metrics="auc")
+    card = fw.evaluate(model, NEW[NEW.churn == "no"], metric="auc")
     assert finding(card, "undefined_metric")
     assert card.roc is None
     assert json.loads(json.dumps(card.to_dict(), allow_nan=False))["estimate"]["value"] is None

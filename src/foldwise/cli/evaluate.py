@@ -6,13 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from foldwise.cli import options as o
-from foldwise.cli.printing import print_json, say
-from foldwise.cli.report import Report, check, written
-
-
-def _option(panel: str, text: str, metavar: str) -> object:
-    return Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
-
+from foldwise.cli.options import option
+from foldwise.cli.printing import print_json
+from foldwise.cli.report import Report, check, save_plots, written
 
 _BARE = "Predictions made elsewhere"
 
@@ -35,33 +31,32 @@ def evaluate(
         str | None, Option(help="Compare with your own predictions in this column.", metavar="COL")
     ] = None,
     costs: Annotated[str | None, Option(help="Score the cost of the mistakes.", metavar="fp=1,fn=5")] = None,
-    plots: Annotated[
-        Path | None, Option(help="Save the charts in this folder, as PNG files.", metavar="DIR")
-    ] = None,
+    plots: o.Plots = None,
     report: Report = None,
     json: o.Json = False,
-    target: Annotated[str | None, _option(_BARE, "The column of outcomes.", "COL")] = None,
+    target: Annotated[str | None, option(_BARE, "The column of outcomes.", "COL")] = None,
     predicted: Annotated[
         list[str] | None,
-        _option(_BARE, "Numbers, labels or probabilities. Repeat it for each p_<class>.", "COL"),
+        option(_BARE, "Numbers, labels or probabilities. Repeat it for each p_<class>.", "COL"),
     ] = None,
     task: Annotated[
-        str | None, _option(_BARE, "classification or regression; inferred by default.", "T")
+        str | None, option(_BARE, "classification or regression; inferred by default.", "T")
     ] = None,
     positive: Annotated[
-        str | None, _option(_BARE, "The class that a lone probability is of.", "LABEL")
+        str | None, option(_BARE, "The class that a lone probability is of.", "LABEL")
     ] = None,
-    group: Annotated[str | None, _option("Columns", "Intervals count these groups, not rows.", "COL")] = None,
+    group: Annotated[str | None, option("Columns", "Intervals count these groups, not rows.", "COL")] = None,
     time: Annotated[
-        str | None, _option("Columns", "Intervals count blocks of this time, not rows.", "COL")
+        str | None, option("Columns", "Intervals count blocks of this time, not rows.", "COL")
     ] = None,
     weight: o.Weight = None,
     sheet: o.Sheet = None,
     dates: o.Dates = None,
     decimal: o.Decimal = None,
+    seed: o.Seed = 0,
 ) -> None:
     """Score a saved model on a table, or score predictions that a table already holds."""
-    from foldwise.charts.files import save_charts
+    options = o.apart_from(locals(), "run", "table", "metric", "plots", "report", "json")
     from foldwise.cli.many import print_joint_card
     from foldwise.cli.scorecard import print_scorecard
     from foldwise.errors import FoldwiseError
@@ -74,24 +69,8 @@ def evaluate(
             "`foldwise evaluate scored.csv --target COL --predicted COL`."
         )
     check(report, run, table)
-    card = workflow.evaluate(
-        None if table is None else run,
-        run if table is None else table,
-        target=target,
-        predicted=predicted or None,
-        metrics=[name for names in metric or () for name in names.split(",")],
-        costs=costs,
-        by=by or None,
-        baseline=baseline,
-        group=group,
-        time=time,
-        weight=weight,
-        task=task,
-        positive=positive,
-        sheet=sheet,
-        dates=dates,
-        decimal=decimal,
-    )
+    options["metric"] = [name for names in metric or () for name in names.split(",")]
+    card = workflow.evaluate(*((None, run) if table is None else (run, table)), **options)
     if json:
         print_json(card.to_dict())
     else:
@@ -99,5 +78,4 @@ def evaluate(
     if report is not None:
         written(card.report(report))
     if plots is not None:
-        saved = save_charts(card.plots(), plots)
-        say(f"Saved {', '.join(path.name for path in saved)} in {plots}.", stderr=True)
+        save_plots(card.plots(), plots)

@@ -59,7 +59,7 @@ def _print_measures(card: Scorecard) -> None:
         say(f"Intervals count independent {units.kind}, of which there are {units.count:,}.")
     say()
     cells = [
-        (name, *_cells(found), number(card.baselines[name].value)) for name, found in card.measures.items()
+        (name, *_cells(found), number(card.baselines[name].value)) for name, found in card.scores.items()
     ]
     print_table(["", "score", "95% interval", "baseline"], cells, [1, 3])
 

@@ -64,6 +64,11 @@ class ScoredRows:
         finding = Finding(code, (self.target.name,), message, {"count": count}, remedy)
         return replace(self, table=self.table.take(~gone), y=self.y[~gone]).noting(finding)
 
+    def held_out(self, usable: Bools) -> "ScoredRows":
+        """Without the training rows that a model cannot be scored on."""
+        why = "a training row that no fold held out is recognised"
+        return self.without(~usable, "never_held_out", why, "Score rows that it has not seen.")
+
     def noting(self, *findings: Finding) -> "ScoredRows":
         return replace(self, findings=self.findings + findings)
 

@@ -32,7 +32,7 @@ class Scorecard(Diagnostics, Tabular):
 
     metric: str
     higher_is_better: bool
-    measures: dict[str, Estimate]
+    scores: dict[str, Estimate]
     baselines: dict[str, Estimate]
     advantage: Estimate
     rival: Versus | None
@@ -78,16 +78,16 @@ class Scorecard(Diagnostics, Tabular):
 
     @property
     def estimate(self) -> Estimate:
-        return self.measures[self.metric]
+        return self.scores[self.metric]
 
     @property
     def baseline(self) -> Estimate:
         return self.baselines[self.metric]
 
     def __getitem__(self, metric: str) -> Estimate:
-        if metric not in self.measures:
-            raise FoldwiseError(f"this scorecard has no measure {metric!r}. {suggest(metric, self.measures)}")
-        return self.measures[metric]
+        if metric not in self.scores:
+            raise FoldwiseError(f"this scorecard has no measure {metric!r}. {suggest(metric, self.scores)}")
+        return self.scores[metric]
 
     def plots(self) -> dict[str, "alt.LayerChart"]:
         """Every chart that applies, by name."""
@@ -106,8 +106,8 @@ class Scorecard(Diagnostics, Tabular):
     def columns(self) -> Columns:
         baselines = [each.value for each in self.baselines.values()]
         return {
-            "metric": list(self.measures),
-            **estimate_columns(self.measures.values()),
+            "metric": list(self.scores),
+            **estimate_columns(self.scores.values()),
             "baseline": baselines,
         }
 
@@ -122,7 +122,7 @@ class Scorecard(Diagnostics, Tabular):
             **picked(self, "metric", "higher_is_better", "rows"),
             "units": picked(evidence.units, "kind", "count"),
             **picked(self, "estimate", "baseline", "advantage", "rival", "confusion", "reliability"),
-            **picked(self, "measures", "baselines", "findings"),
+            **picked(self, "scores", "baselines", "findings"),
             "cost_ranges": self.cost_curve and plain(self.cost_curve.ranges),
             "subgroups": plain(list(self.subgroups.values())),
         }

@@ -40,6 +40,11 @@ class Costs:
             raise FoldwiseError(f"could not read the costs {given!r}. {_REMEDY}")
         return cls(**dict(named))
 
+    @property
+    def threshold(self) -> float:
+        """The cheapest one for true probabilities: where a miss and a false alarm are expected to cost alike."""
+        return self.fp / (self.fp + self.fn)
+
     def to_dict(self) -> dict[str, float]:
         return {"fp": self.fp, "fn": self.fn}
 

@@ -67,7 +67,7 @@ def card_answer(card: Scorecard) -> list[Block]:
     shares = np.bincount(held.y, held.shares) if held.n_classes else held.shares
     if "accuracy" in baselines:
         baselines["accuracy"] = float(shares.max())
-    names = [name for name in _EVERYDAY if name in card.measures and name != card.metric]
+    names = [name for name in _EVERYDAY if name in card.scores and name != card.metric]
     names = [name for name in names if held.positive is not None or name not in ("recall", "precision")]
     tiles = [
         tile(card[name], baselines[name] if name not in ("recall", "precision") else None)
@@ -82,7 +82,7 @@ def card_answer(card: Scorecard) -> list[Block]:
         *(
             Text(said, "lead")
             for said in answer.performance(
-                target, card.measures, baselines, discretion.commonest(shares), where
+                target, card.scores, baselines, discretion.commonest(shares), where
             )
         ),
         Tiles([*tiles, tile(card.estimate, card.baseline.value, "The verdict goes by this.")]),
@@ -96,7 +96,7 @@ def _sections(card: Scorecard, sharing: int) -> list[Section]:
     found = [each for each in card.findings if each.code != "no_skill"]
     rows = [
         (glossed(name)[0], score(each), span(each), score(card.baselines[name]))
-        for name, each in card.measures.items()
+        for name, each in card.scores.items()
         if math.isfinite(each.value)
     ]
     averaged = "With more than two classes, some are averaged over them." * (
