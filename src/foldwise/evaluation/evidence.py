@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +23,6 @@ from foldwise.metrics.reliability import Reliability
 from foldwise.metrics.rival import calling_as_many
 from foldwise.metrics.subgroups import Levels
 from foldwise.stats.units import Units
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,8 +25,7 @@ _LEAST_SECONDS = 0.4
 def nested(bench: Bench, scoring: Scoring, task: Task, plan: Plan) -> Nested:
     """`task` is not yet audited, so that each fit drops columns by its own rows."""
     folds, fits, started = scoring.problem.folds.folds, [], time.time()
-    # A bootstrap sample's repeats would land on both sides of the fit's own folds.
-    models = whole_fits(bench, task, plan, [np.unique(fold.train) for fold in folds])
+    models = whole_fits(bench, task, plan, [fold.train for fold in folds])
     for fold, model in zip(folds, models, strict=True):
         values = model.values(as_seen_by(model, task.take(fold.test)).X)
         leader = max(model.summary.leaderboard, key=lambda standing: standing.weight).candidate
@@ -39,11 +38,8 @@ def nested(bench: Bench, scoring: Scoring, task: Task, plan: Plan) -> Nested:
 def whole_fits(
     bench: Bench, task: Task, plan: Plan, trainings: Sequence[Ints], part: float = 1.0
 ) -> Iterator[Model]:
-    """A fit on each set of rows in turn. They share `part` of the question's time equally.
-
-    The user's folds are the outer ones, so each fit draws its own. Only a gap in time carries over.
-    """
-    plan = replace(plan, cv=plan.cv if "gap" in str(plan.cv).lower() else None, explain=False)
+    """A fit on each set of rows in turn. They share `part` of the question's time equally."""
+    plan = inner_plan(plan)
     seconds = part * bench.seconds
     end, each = time.time() + seconds, _BUDGET_SHARE * seconds / len(trainings)
     for place, rows in enumerate(trainings):
@@ -51,14 +47,9 @@ def whole_fits(
         budget = min(each, (end - time.time()) / (len(trainings) - place))
         if each < _LEAST_SECONDS or time.time() + _LEAST_SECONDS > bench.deadline:
             raise failure(what, OUT_OF_TIME)
-        some = task.take(rows)
-        some.fold_labels, some.roles = None, replace(some.roles, folds=None, baseline=None)
+        limited = plan if plan.trials else replace(plan, budget=max(budget, _LEAST_SECONDS))
         try:
-            model = fit_task(
-                some,
-                plan if plan.trials else replace(plan, budget=max(budget, _LEAST_SECONDS)),
-                bench.workers,
-            )
+            model = fit_task(inner_task(task, rows), limited, bench.workers)
         except FoldwiseError as error:
             raise failure(what, str(error)) from error
         if model.summary.interrupted:
@@ -67,6 +58,17 @@ def whole_fits(
             failed = [each.status for each in model.summary.leaderboard if each.status.startswith("failed: ")]
             raise failure(what, failed[0].removeprefix("failed: ") if failed else OUT_OF_TIME)
         yield model
+
+
+def inner_plan(plan: Plan) -> Plan:
+    """The user's folds are the outer ones, so a fit inside one draws its own. A gap in time carries over."""
+    return replace(plan, cv=plan.cv if "gap" in str(plan.cv).lower() else None, explain=False)
+
+
+def inner_task(task: Task, rows: Ints) -> Task:
+    """Each row once, since a bootstrap sample's repeats would land on both sides of the fit's own folds."""
+    roles = replace(task.roles, folds=None, baseline=None)
+    return task.take(np.unique(rows)).changed(fold_labels=None, roles=roles)
 
 
 def as_seen_by(model: Model, task: Task) -> Task:

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import numpy as np
-
 from foldwise.arrays import Floats, Ints
 from foldwise.combine.threshold import Rule
 from foldwise.data.task import Task
@@ -23,7 +21,7 @@ from foldwise.workflows.experiment.arena import Arena
 from foldwise.workflows.experiment.fingerprint import fingerprint
 from foldwise.workflows.experiment.fold_work import FoldData, Predict
 from foldwise.workflows.fit import fit_task
-from foldwise.workflows.nested import as_seen_by
+from foldwise.workflows.nested import as_seen_by, inner_plan, inner_task
 from foldwise.workflows.plan import Plan
 
 _AUTO_SETTINGS = ("budget", "trials", "learners", "refit", "search")
@@ -98,7 +96,8 @@ class Automatic:
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
-        _check(settings, _AUTO_SETTINGS, "auto")
+        if unknown := [name for name in settings if name not in _AUTO_SETTINGS]:
+            raise FoldwiseError(f"auto has no setting {unknown[0]!r}. {suggest(unknown[0], _AUTO_SETTINGS)}")
         return cls._planned(settings, arena)
 
     @classmethod
@@ -112,9 +111,7 @@ class Automatic:
     def _planned(cls, settings: Mapping[str, Any], arena: Arena) -> "Automatic":
         limits = ("budget", "trials")
         changes: dict[str, Any] = (dict.fromkeys(limits) if settings.keys() & limits else {}) | dict(settings)
-        # The benchmark's folds are the outer ones, so the fit draws its own. Only a gap in time carries over.
-        cv = arena.plan.cv if "gap" in str(arena.plan.cv).lower() else None
-        plan = replace(arena.plan, cv=cv, **changes)
+        plan = replace(inner_plan(arena.plan), **changes)
         own = arena.measure if arena.measure.custom else None
         key = fingerprint(
             (plan.identity(arena.task), plan.learners, own, plan.seconds, plan.trials, plan.refit)
@@ -123,11 +120,8 @@ class Automatic:
 
     def fit(self, data: FoldData) -> Predict:
         data.load_kernels()
-        # A bootstrap sample's repeats would land on both sides of the fit's own folds.
-        rows = self.task.take(np.unique(data.fold.train))
-        rows.fold_labels, rows.roles = None, replace(rows.roles, folds=None, baseline=None)
         with Workers() as workers:
-            model = fit_task(rows, self.plan, workers)
+            model = fit_task(inner_task(self.task, data.fold.train), self.plan, workers)
         if model.features and all(
             math.isnan(s.score) for s in model.summary.leaderboard if s.learner != "baseline"
         ):
@@ -143,16 +137,8 @@ class Automatic:
 def cost_rule(arena: Arena) -> Rule | None:
     """With costs, the threshold that is best for true probabilities. None is tuned on held-out rows."""
     costs, positive = arena.plan.parsed_costs, arena.task.target.positive
-    return Rule(costs.fp / (costs.fp + costs.fn), positive) if costs and positive is not None else None
+    return Rule(costs.threshold, positive) if costs and positive is not None else None
 
 
 def _gives(arena: Arena) -> str:
     return "probabilities" if arena.problem.classes else "numbers"
-
-
-def _check(settings: Mapping[str, Any], known: Any, learner: str) -> None:
-    for name in settings:
-        if name not in known:
-            raise FoldwiseError(
-                f"{learner} has no setting {name!r}. {suggest(name, known) if known else ''}".strip()
-            )
