@@ -1,32 +1,25 @@
 """What a stream shows on standard error while it runs."""
 
-import sys
 import time
 from typing import Self
 
-from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
 from foldwise.data.findings import counted, listed
 from foldwise.streams.course import Course
 from foldwise.streams.scores import best_rivals, metrics_for, scores_of
+from foldwise.terminal import Messages
 
 ROLLING_ROWS = 1000
 _SECONDS_IN_A_TERMINAL, _SECONDS_IN_A_LOG = 0.2, 2.0
 
 
-class Live:
-    """The rolling score: one changing line in a terminal, and elsewhere a line every few seconds.
-
-    With `shown` left as None, it shows only in a terminal or a notebook.
-    """
+class Live(Messages):
+    """The rolling score: one changing line in a terminal, and elsewhere a line every few seconds."""
 
     def __init__(self, shown: bool | None) -> None:
-        self._console = Console(
-            stderr=True, force_jupyter=False, markup=False, highlight=False, soft_wrap=True
-        )
-        self._shown = (self._console.is_terminal or "ipykernel" in sys.modules) if shown is None else shown
+        super().__init__(shown)
         in_place = self._shown and self._console.is_terminal
         self._status = Status("Waiting for the first rows", console=self._console) if in_place else None
         self._due, self._rows = 0.0, 0
@@ -41,10 +34,6 @@ class Live:
     def __exit__(self, *exception: object) -> None:
         if self._status:
             self._status.stop()
-
-    def say(self, message: str) -> None:
-        if self._shown:
-            self._console.print("".join(each if each.isprintable() else "?" for each in message))
 
     def show(self, course: Course) -> None:
         if not self._shown:

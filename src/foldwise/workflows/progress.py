@@ -1,27 +1,20 @@
 """What a fit shows on standard error while it runs."""
 
-import sys
 import time
 from typing import Self
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
+from foldwise.terminal import Messages
 from foldwise.trials.trial import Trial
 from foldwise.workflows.plan import Plan
 
 
-class Display:
-    """A live bar in a terminal, a line for each candidate elsewhere, or nothing.
-
-    With `shown` left as None, it shows only in a terminal or a notebook.
-    """
+class Display(Messages):
+    """A live bar in a terminal, a line for each candidate elsewhere, or nothing."""
 
     def __init__(self, plan: Plan, shown: bool | None = False) -> None:
-        self._console = Console(
-            stderr=True, force_jupyter=False, markup=False, highlight=False, soft_wrap=True
-        )
-        self._shown = (self._console.is_terminal or "ipykernel" in sys.modules) if shown is None else shown
+        super().__init__(shown)
         self._plan, self._started = plan, time.time()
         self._told: set[int] = set()
         self._bar = Progress(
@@ -43,10 +36,6 @@ class Display:
     def __exit__(self, *exception: object) -> None:
         if not self._bar.disable:
             self._bar.stop()
-
-    def say(self, message: str) -> None:
-        if self._shown:
-            self._console.print(message)
 
     def stage(self, words: str) -> None:
         self._bar.update(self._line, description=words)
