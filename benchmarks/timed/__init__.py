@@ -1,0 +1,1 @@
+"""What `benchmarks/interfaces.py` times, on which inputs, and against which peers."""
