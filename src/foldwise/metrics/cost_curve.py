@@ -2,7 +2,6 @@
 
 The horizontal axis is the probability cost, p fn / (p fn + (1 - p) fp), where p is the share of positives.
 The vertical axis is the expected cost over that of being wrong on every row. A fixed threshold is the line
-from foldwise.plain import picked
 from (0, false positive rate) to (1, false negative rate), and a model is the lower envelope of its lines.
 """
 
@@ -21,6 +20,7 @@ from foldwise.metrics.curves import named_rankings
 from foldwise.metrics.predictions import Predictions
 from foldwise.metrics.ranking import Ranking
 from foldwise.metrics.tabular import Tabular
+from foldwise.plain import picked
 from foldwise.stats.isotonic import pool_adjacent_violators
 
 if TYPE_CHECKING:

@@ -42,7 +42,7 @@ class Costs:
 
     @property
     def threshold(self) -> float:
-        """The cheapest one for true probabilities: where a miss and a false alarm are expected to cost alike."""
+        """The cheapest for true probabilities: there, either answer is expected to cost the same."""
         return self.fp / (self.fp + self.fn)
 
     def to_dict(self) -> dict[str, float]:
