@@ -139,7 +139,7 @@ def effects(tables):
 
     for name, shape in (("cnn", "8x8"), ("linear", None)):
         model = fw.fit(tables / "optdigits.train.parquet", "class", learners=name, shape=shape, **ONCE)
-        card = fw.evaluate(model, tables / "optdigits.test.parquet", metrics=["log_loss", "accuracy"])
+        card = fw.evaluate(model, tables / "optdigits.test.parquet", metric=["log_loss", "accuracy"])
         print(f"optdigits, {name}: {card['log_loss']}, {card['accuracy']}")
 
     X, y = make_friedman1(1500, noise=1, random_state=0)
