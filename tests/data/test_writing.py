@@ -80,3 +80,11 @@ def test_an_input_is_not_overwritten_under_another_name(file_of, tmp_path):
     refuse_overwrite(tmp_path / "other.csv", source, "-")
     with pytest.raises(FoldwiseError, match="also the input"):
         refuse_overwrite(tmp_path / "link.csv", CHUNK, str(source))
+
+
+def test_a_sheet_can_be_read_and_sorted_as_it_opens(tmp_path):
+    chunk = pa.table({"at": [datetime(2021, 3, 4, 12)] * 2, "p": [0.1, 0.9]})
+    write_chunks([chunk, chunk], tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert (sheet.auto_filter.ref, sheet.freeze_panes) == ("A1:B5", "A2")
+    assert sheet.column_dimensions["A"].width > len("2021-03-04 12:00:00")

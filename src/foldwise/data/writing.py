@@ -20,6 +20,7 @@ from foldwise.data.cells import TEXT, as_text, holds, is_text, matches, simplifi
 from foldwise.errors import FoldwiseError
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
+_WIDEST = 50
 _FORMULA = r"^[\t\r]|^\s*[=+@\x{ff1d}\x{ff0b}\x{ff20}\x{ff0d}-][\s\S]"
 _SIGNED_NUMBER = r"^\s*[+-](\p{Sc} ?)?(\d[\d.,' ]*|[.,]\d+|inf)([eE][+-]?\d+)? ?[%\p{Sc}]?\s*$"
 _SAME_AS_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,14}[1-9])?")
@@ -138,15 +139,24 @@ def _write_sheet(chunks: Iterator[pa.Table], file: IO[bytes]) -> None:
                     f"a sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. "
                     "Write CSV or Parquet."
                 )
-            if row == 0:
-                for position, name in enumerate(chunk.column_names):
-                    sheet.write_string(0, position, name)
-                row = 1
             columns = [_plain(cells).to_pylist() for cells in chunk.columns]
+            if row == 0:
+                for position, (name, cells) in enumerate(zip(chunk.column_names, columns, strict=True)):
+                    sheet.write_string(0, position, name)
+                    sheet.set_column(position, position, _width(name, cells))
+                sheet.freeze_panes(1, 0)
+                row = 1
             for cells in zip(*columns, strict=True):
                 for position, cell in enumerate(cells):
                     _write_cell(sheet, row, position, cell, formats)
                 row += 1
+            sheet.autofilter(0, 0, row - 1, chunk.num_columns - 1)
+
+
+def _width(name: str, cells: list[Any]) -> int:
+    """In characters, with room for the filter's button. A date in too narrow a column shows as ####."""
+    shown = (len(str(cell)) for cell in cells[:200] if not isinstance(cell, float))
+    return min(max(8, len(name) + 2, *shown), _WIDEST) + 2
 
 
 def _write_cell(sheet: Any, row: int, position: int, cell: Any, formats: dict[Any, Any]) -> None:

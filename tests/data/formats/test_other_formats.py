@@ -45,6 +45,25 @@ def test_a_sheet_with_a_title_a_margin_and_mixed_cells(workbook):
     assert open_table(path).lines.tolist() == [4, 5, 6]
 
 
+@pytest.mark.parametrize("total", [[], [["Total", 3, 0]]])
+def test_notes_below_a_table_are_not_rows(total, workbook, file_of):
+    rows = [["id", "n", "m"], ["a", 1, 0], ["b", 2, 0], [], *total, [], ["Source: CRM"], ["Excludes VAT."]]
+    text = "".join(",".join(map(str, [*row, "", "", ""][:3])) + "\n" for row in rows)
+    for table in map(open_table, (workbook(data=rows), file_of(text))):
+        assert table.lines.tolist() == [2, 3]
+        skipped = {each.evidence["what"]: each.evidence["lines"] for each in table.findings}
+        assert skipped["notes below the table"] == (len(rows) - 1, len(rows))
+
+
+def test_a_last_row_with_only_a_name_is_a_row(workbook):
+    assert len(open_table(workbook(data=[["name", "n", "m"], ["Bo Chen", 1, 2], ["Ann Lee"]]))) == 2
+
+
+def test_a_percentage_pasted_as_text_joins_the_sheets_own(workbook):
+    frame = read_table(workbook(data=[["share", "points"], [0.07, 7.5], ["7%", "7%"], [1, 1], ["2,5 %", 2]]))
+    assert frame.to_dict("list") == {"share": [0.07, 0.07, 1, 0.025], "points": [7.5, 7, 1, 2]}
+
+
 def test_two_sheets_with_tables_need_the_option(workbook):
     path = workbook(Notes=[["read me"]], Old=[["a", "b"], [1, 2]], New=[["c", "d"], [3, 4]])
     with pytest.raises(FoldwiseError, match=r"'Old' and 'New'.*--sheet"):

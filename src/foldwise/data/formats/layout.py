@@ -1,8 +1,9 @@
-"""Find the table on a page that also holds a title, a row of units, empty rows or a total."""
+"""Find the table on a page that also holds a title, a row of units, empty rows, a total or footnotes."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +27,9 @@ from foldwise.data.table import Table, unique_names
 from foldwise.data.threads import each
 
 TOP_ROWS = 100
-_MOST_ABOVE = 30
+_MOST_ABOVE, _MOST_BELOW = 30, 8
 _FIGURE = re.compile(r"[-+(]?[$€£]? ?\.?\d[\d.,:/' \xa0eE+-]*[%€)]?")
+_PHRASE = re.compile(r"[^\W\d]{2}\S*\s+\S")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
 
 Grid = Sequence[Sequence[str]]
@@ -184,18 +186,18 @@ def _cleaned(table: Table, index: frozenset[str], is_record: Callable[[int], boo
     if len(table.columns) - len(hidden - index) > 1:
         empty, headers = each(lambda find: find(table), (empty_rows, _headers), len(table))
         keep[empty] = False
+        footer = _footer(table, np.flatnonzero(keep)[-_MOST_BELOW - 1 :], empty) if last else {}
+        for rows in footer.values():
+            keep[rows] = False
         # Spreadsheets leave bare separators below a table, but a file of nothing else means them.
         end = len(keep) - np.argmax(keep[::-1]) if last and keep.any() else len(keep)
         records = np.array([is_record(table.line(row)) for row in empty.tolist()], bool)
         keep[empty[records & (empty < end)]] = True
         dropped = {"empty rows": empty[records != (empty < end)], "repeats of the header": headers}
-        for what, rows in dropped.items():
+        for what, rows in (dropped | footer).items():
             if rows.size:
                 keep[rows] = False
                 findings.append(skipped_rows(table, what, [*map(table.line, rows.tolist())]))
-        if last and keep.any() and _is_total(table, row := int(np.flatnonzero(keep)[-1])):
-            keep[row] = False
-            findings.append(skipped_rows(table, "a row of totals", [table.line(row)]))
     elif last and len(table):
         # With one column an empty line is a missing value, except after the last row.
         present = np.logical_or.reduce([flags(table.original(name).is_valid()) for name in table.columns])
@@ -234,10 +236,31 @@ def _rows_where(table: Table, names: list[str], test: Callable[[pa.Array, str], 
     return rows
 
 
+def _footer(table: Table, rows: Ints, empty: Ints) -> dict[str, Ints]:
+    """Among the last filled `rows`: a total, and lone phrases that it or a gap parts from the table."""
+    end = len(rows)
+    while end > 1 and _is_note(table, int(rows[end - 1])):
+        end -= 1
+    if end and _is_total(table, int(rows[end - 1])):
+        return {"a row of totals": rows[end - 1 : end], "notes below the table": rows[end:]}
+    parted = end < len(rows) and rows[end] - 1 in empty and not _is_note(table, int(rows[end - 1]))
+    return {"notes below the table": rows[end:]} if parted else {}
+
+
+def _filled(table: Table, row: int) -> Iterator[tuple[str, str]]:
+    cells = ((name, column[row].as_py()) for name, column in table.columns.items())
+    return ((name, text) for name, cell in cells if cell is not None and (text := str(cell).strip()))
+
+
+def _is_note(table: Table, row: int) -> bool:
+    cells = [cell for _, cell in islice(_filled(table, row), 2)]
+    return len(table.columns) > 2 and len(cells) == 1 and bool(_PHRASE.search(cells[0]))
+
+
 def _is_total(table: Table, row: int) -> bool:
-    """The last row is a total if it says so once, first, and holds nothing else but figures."""
-    cells = {name: str(column[row].as_py() or "").strip() for name, column in table.columns.items()}
-    (name, label), *rest = [(name, cell) for name, cell in cells.items() if cell] or [("", "")]
-    if not row or not _TOTAL.fullmatch(label) or not all(_FIGURE.fullmatch(cell) for _, cell in rest):
+    """A row is a total if it says so once, first, and holds nothing else but figures."""
+    cells = _filled(table, row)
+    name, label = next(cells, ("", ""))
+    if not row or not _TOTAL.fullmatch(label) or not all(_FIGURE.fullmatch(cell) for _, cell in cells):
         return False
     return bool(flags(pc.equal(trimmed(table.cells(name)), label)).sum() == 1)

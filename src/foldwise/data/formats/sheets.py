@@ -18,6 +18,7 @@ from foldwise.errors import FoldwiseError, suggest
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 _FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[vif]')
+_PERCENT = re.compile(r"\s*(-?\d+(?:[.,]\d\d?)?)\s*%\s*")
 
 
 def read_sheet(path: Path, name: str, sheet: str | int | None) -> Iterator[Table]:
@@ -38,7 +39,7 @@ def read_sheet(path: Path, name: str, sheet: str | int | None) -> Iterator[Table
         raise FoldwiseError(f"{name} is empty." if sheet is None else f"sheet {sheet!r} of {name} is empty.")
     body = rows[layout.body :]
     names = column_names(layout, len(layout.headers))
-    columns = {key: to_arrow([_value(row[at]) for row in body]) for at, key in enumerate(names)}
+    columns = {key: to_arrow(_as_shares([_value(row[at]) for row in body])) for at, key in enumerate(names)}
     table = Table(name, columns, len(body), lines=np.arange(layout.body, len(rows)) + 1)
     return tidy(iter([table]), layout, range(1, TOP_ROWS + 1))
 
@@ -48,6 +49,18 @@ def _value(cell: Any) -> Any:
     if type(cell) is float and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
     return None if cell == "" else cell
+
+
+def _as_shares(cells: list[Any]) -> list[Any]:
+    """A workbook stores 12% as 0.12. Among such cells, a 12% that was pasted in as text is the same."""
+    kinds = set(map(type, cells))
+    if not {float, str} <= kinds or any(abs(cell) > 1 for cell in cells if type(cell) in (int, float)):
+        return cells
+    found = (type(cell) is str and _PERCENT.fullmatch(cell) for cell in cells)
+    return [
+        _value(float(percent[1].replace(",", ".") + "e-2")) if percent else cell
+        for cell, percent in zip(cells, found, strict=True)
+    ]
 
 
 def _check_size(path: Path, name: str) -> None:
