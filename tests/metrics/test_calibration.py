@@ -25,7 +25,7 @@ def choose(scores, y):
 def test_platt_agrees_with_logistic_regression_on_plenty_of_rows():
     scores, y = honest(20_000)
     scores, weights = 2 * scores + 1, np.random.default_rng(1).uniform(0.5, 2, 20_000)
-    peer = LogisticRegression(C=1e9, tol=1e-9).fit(scores, y, weights)
+    peer = LogisticRegression(tol=1e-9).fit(scores, y, 1e9 * weights)  # so that the penalty is nothing
     fitted = fit_calibration("platt", scores, y, weights * 1e-6)
     assert fitted.apply(scores) == pytest.approx(peer.predict_proba(scores), abs=1e-3)
 

@@ -102,7 +102,7 @@ def test_reliability_agrees_with_scikit_learn():
     assert found.error == pytest.approx(np.abs(observed - predicted).mean())
     odds = np.log(ours.values[:, 1:] / ours.values[:, :1])
     assert found.slope.value == pytest.approx(
-        LogisticRegression(C=1e12, tol=1e-10).fit(odds, ours.y).coef_.item()
+        LogisticRegression(tol=1e-10).fit(odds, ours.y, np.full(len(odds), 1e12)).coef_.item()  # no penalty
     )
 
 

@@ -30,7 +30,8 @@ def test_each_person_gets_scikit_learns_logistic_regression(classes):
     rows = panel(classes, [60, 64], 3)
     found = rows.ridge(np.arange(len(rows.y)), (1e-9, 2.0))
     for person, own in enumerate(rows.people == np.arange(2)[:, None]):
-        peer = LogisticRegression(C=0.5, tol=1e-9).fit(rows.design[own, 1:], rows.y[own], rows.weights[own])
+        peer = LogisticRegression(solver="lbfgs", tol=1e-9)
+        peer.fit(rows.design[own, 1:], rows.y[own], rows.weights[own] / 2)  # as twice the penalty
         assert found[person, 1:] == pytest.approx(peer.coef_.T, abs=5e-3)
 
 

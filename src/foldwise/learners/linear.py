@@ -35,6 +35,11 @@ def unconverged() -> Iterator[None]:
         yield
 
 
+def penalised(logistic: Any, strength: float) -> Any:
+    """A `LogisticRegression` with this penalty, which scikit-learn before 1.10 takes as its inverse."""
+    return logistic.set_params(**{"alpha": strength} if hasattr(logistic, "alpha") else {"C": 1 / strength})
+
+
 def linear_form(fitted: Any) -> Linear:
     slopes = np.array(np.atleast_2d(fitted.coef_).T, np.float64, order="C")
     return Linear(slopes, np.zeros(slopes.shape[1]) + fitted.intercept_)
@@ -52,9 +57,7 @@ def sparse_path(lesson: Lesson, settings: Settings, path: Floats = _SPARSE_PATH)
     logistic = LogisticRegression(solver="saga", max_iter=rounds, tol=0.03 / rounds, **common)
     net = ElasticNet(precompute=len(X) > X.shape[1], max_iter=10 * rounds, **common)
     for penalty in penalties(settings, first * path):
-        machine = (
-            logistic.set_params(C=1 / penalty / len(X)) if lesson.classes else net.set_params(alpha=penalty)
-        )
+        machine = penalised(logistic, penalty * len(X)) if lesson.classes else net.set_params(alpha=penalty)
         with unconverged():
             machine.fit(X, y, weights)
         yield linear_form(machine)
@@ -63,9 +66,10 @@ def sparse_path(lesson: Lesson, settings: Settings, path: Floats = _SPARSE_PATH)
 def _ridge_path(lesson: Lesson, settings: Settings) -> Iterator[Linear]:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    logistic = LogisticRegression(warm_start=True, max_iter=60 if settings["penalty"] is None else 1000)
+    rounds = 60 if settings["penalty"] is None else 1000
+    logistic = LogisticRegression(solver="lbfgs", warm_start=True, max_iter=rounds)
     for penalty in penalties(settings) * len(lesson.X):
-        machine = logistic.set_params(C=1 / penalty) if lesson.classes else Ridge(penalty)
+        machine = penalised(logistic, penalty) if lesson.classes else Ridge(penalty)
         with unconverged():
             machine.fit(lesson.X, lesson.y, lesson.weights)
         yield linear_form(machine)
