@@ -85,5 +85,5 @@ def test_bad_arguments_get_one_error_and_overwrite_nothing(run, tmp_path):
 
 def test_a_missing_extra_names_the_install_command(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(fw.FoldwiseError, match=r'pip install "\.\[onnx\]"'):
+    with pytest.raises(fw.FoldwiseError, match=r'pip install "onnx>=[\d.]+"'):
         command(run, "--onnx", tmp_path / "model.onnx")

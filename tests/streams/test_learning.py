@@ -21,7 +21,7 @@ def codes(model):
 def test_the_linear_learner_comes_close_to_scikit_learns_on_all_rows(flow):
     rows, new = flow(8000), flow(4000, seed=1)
     model = fw.stream(rows, "label")
-    peer = LogisticRegression(C=100).fit(pd.get_dummies(rows.iloc[:, :3]), rows.label)
+    peer = LogisticRegression().fit(pd.get_dummies(rows.iloc[:, :3]), rows.label)
     best = log_loss(new.label, peer.predict_proba(pd.get_dummies(new.iloc[:, :3])))
     assert log_loss(new.label, model.predict_proba(new)) < best + 0.01
     held, found = model.out_of_fold, model.stream.overall["log_loss"].estimate
@@ -161,7 +161,7 @@ def test_memory_does_not_grow_with_the_rows(flow):
 @pytest.mark.parametrize("options", [{"learner": "hoeffding-tree"}, {"drift": "adwin"}])
 def test_a_missing_extra_is_named(flow, monkeypatch, options):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(fw.FoldwiseError, match=r'pip install ".\[stream\]"'):
+    with pytest.raises(fw.FoldwiseError, match=r'pip install "river>=[\d.]+"'):
         fw.stream(flow(), "label", **options)
 
 

@@ -263,7 +263,7 @@ def test_what_is_no_address_is_refused(given):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(fw.FoldwiseError, match=r'pip install "\.\[cluster\]"'):
+    with pytest.raises(fw.FoldwiseError, match=r'pip install "distributed[>=\d.]*"'):
         Workers(cluster="")
 
 
