@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 _MOST_ROWS, _MOST_OUTPUTS = 60, 4
-_STRIP = 10
+_STRIP, _FAINTEST = 10, 0.15
 
 
 class Axis(Protocol):
@@ -142,15 +142,21 @@ def _strip(x: Array, density: Floats) -> "alt.Chart":
     import altair as alt
 
     ends: dict[str, Array] = {"x": x}
+    widths = np.ones(len(x))
     if x.dtype != object:
         order = np.argsort(x)[: np.count_nonzero(x == x)]
         edges = np.concatenate([x[order[:1]], (x[order[:-1]] + x[order[1:]]) / 2, x[order[-1:]]])
         ends, widths = {"x": edges[:-1], "x2": edges[1:]}, np.diff(edges)
-        density = np.divide(density[order], widths, out=np.zeros(len(order)), where=widths > 0)
-    strip = chart_of(ends | {"shade": np.sqrt(density / (density.max(initial=0) or 1))}).mark_rect(
-        color="#333333"
-    )
+        density = density[order]
+    strip = chart_of(ends | {"shade": _shades(density, widths)}).mark_rect(color="#333333")
     strip = strip.encode(
         y=alt.YValue(HEIGHT - _STRIP), y2=alt.Y2Value(HEIGHT), opacity=alt.Opacity("shade:Q", scale=None)
     )
     return strip.encode(x2=alt.X2("x2:Q")) if "x2" in ends else strip
+
+
+def _shades(rows: Floats, widths: Floats) -> Floats:
+    """Crowding against an even spread. Against the densest stretch, a long tail would not show at all."""
+    even = rows.sum() * widths / (widths.sum() or 1)
+    crowding = np.divide(rows, rows + even, out=np.zeros(len(rows)), where=rows > 0)
+    return np.where(rows > 0, _FAINTEST + (1 - _FAINTEST) * crowding, 0)
