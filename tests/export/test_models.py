@@ -148,3 +148,14 @@ def test_a_model_for_each_person_with_newcomers(classes, exported, tmp_path):
     for constant in (None, model.population.constant):
         each = replace(model, personal=replace(model.personal, constant=constant))
         assert_same_model(exported(each), each, rows)
+
+
+@pytest.mark.parametrize(
+    ("learner", "classes"),
+    [("linear", 2), ("linear", 0), ("naive-bayes", 3), ("mlp", 3), ("hoeffding-tree", 2), ("tree", 0)],
+)
+def test_the_model_that_a_stream_leaves(learner, classes, exported):
+    model = fw.stream(orders(2500, 0, classes), "y", learner=learner)
+    rows = untidy()
+    assert len(set(model.predict(rows))) > 1
+    assert_same_model(exported(model), model, rows)

@@ -169,7 +169,7 @@ def test_a_second_run_is_refused_while_the_first_goes_on(fit, saved, numbers, co
 
     monkeypatch.setattr(Ledger, "append", append)
     assert fit(tmp_path / "run").estimate == fw.load(saved).estimate
-    assert rivals[0].returncode == 2 and "another fit is writing" in rivals[0].stderr
+    assert rivals[0].returncode == 2 and "another foldwise command is writing" in rivals[0].stderr
 
 
 def test_a_users_own_partial_file_is_not_taken_for_a_draft(fit, run, tmp_path):

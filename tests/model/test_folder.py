@@ -46,7 +46,7 @@ def test_another_run_or_other_files_are_never_overwritten(run, numbers, tmp_path
         fw.fit(numbers(seed=1), "y", out=run, **QUICK)
     with pytest.raises(fw.FoldwiseError, match="other files"):
         fw.fit(numbers(), "y", out=tmp_path, **QUICK)
-    with FileLock(run / ".lock"), pytest.raises(fw.FoldwiseError, match="another fit"):
+    with FileLock(run / ".lock"), pytest.raises(fw.FoldwiseError, match="another foldwise command"):
         fw.fit(numbers(), "y", out=run, **QUICK)
     assert contents(run) == before and [path.name for path in tmp_path.iterdir()] == ["run"]
 

@@ -145,6 +145,16 @@ def test_nested_finds_the_true_error_and_agrees_with_fit(numbers):
     assert found.verdict == "agrees" and len(found.table) == 5
 
 
+def test_nested_runs_the_search_that_was_asked_for(numbers, tmp_path, monkeypatch):
+    models, fit_task = [], nested.fit_task
+    monkeypatch.setattr(nested, "fit_task", lambda *given: models.append(fit_task(*given)) or models[-1])
+    numbers(100).to_csv(tmp_path / "t.csv", index=False)
+    options = "--ask", "nested", "--cv", 2, "--trials", 2, "--learners", "linear", "--search", "random"
+    in_process("assess", tmp_path / "t.csv", "--target", "y", *options)
+    fw.assess(numbers(100), "y", ask="nested", cv=2, search="grid", **QUICK)
+    assert [model.search.search for model in models] == ["random", "random", "grid", "grid"]
+
+
 def test_nested_shows_no_skill_on_noise_unless_a_leak_is_planted(monkeypatch):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(150, 6)), columns=list("abcdey"))

@@ -1,6 +1,5 @@
 """foldwise assess"""
 
-import shlex
 import time as clock
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from foldwise.cli import options as o
-from foldwise.cli.printing import number, print_findings, print_json, print_table, say
+from foldwise.cli.printing import number, print_findings, print_json, print_table, say, shell_word
 from foldwise.cli.report import Report, check, written
 
 if TYPE_CHECKING:
@@ -51,6 +50,7 @@ def assess(
     positive: o.Positive = None,
     costs: o.Costs = None,
     learners: o.Learners = None,
+    search: o.Search = None,
     refit: o.Refit = False,
     sheet: o.Sheet = None,
     dates: o.Dates = None,
@@ -88,6 +88,7 @@ def assess(
         costs=costs,
         cv=cv,
         learners=learners,
+        search=search,
         refit=refit,
         seed=seed,
     )
@@ -135,7 +136,7 @@ def _print_assessment(found: "Assessment", out: Path | None) -> None:
             if each.code in ("known_people_only", "individual_no_better")
         )
         say(f"Their report is {Path(out or '') / 'report.html'}")
-        say(f"Saved the individual models. Next: foldwise predict {shlex.quote(str(out))} NEW_ROWS.csv")
+        say(f"Saved the individual models. Next: foldwise predict {shell_word(out)} NEW_ROWS.csv")
     elif found.individual and found.individual.verdict == "individual":
         say("To save the individual models as one model, repeat this with --out DIR.")
     say(f"{'Stopped' if found.interrupted else 'Done'} after {found.seconds:.1f} s.")

@@ -3,6 +3,9 @@
 import json
 import math
 import re
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +40,11 @@ def print_findings(findings: Iterable["Finding"], stderr: bool = False) -> None:
     for finding in findings:
         style = "bold red" if finding.code in ("leak", "no_skill") else "yellow"
         say(f"{finding.code}: {finding.message} {finding.remedy}".strip(), style, stderr)
+
+
+def shell_word(word: object) -> str:
+    """Quoted for a command to paste. Windows' own shell knows no single quotes."""
+    return subprocess.list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))
 
 
 def number(value: float | None) -> str:

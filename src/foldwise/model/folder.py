@@ -168,7 +168,7 @@ def _claim(path: Path) -> Iterator[Path]:
     lock = FileLock(path / _LOCK, timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)
-        # Listed first, since another fit may be starting, and the first thing it writes is the manifest.
+        # Listed first, since a rival may be starting, and the first thing it writes is the manifest.
         others = [entry for entry in path.iterdir() if entry.name != _LOCK and not archive.is_draft(entry)]
         if (path / _MANIFEST).exists():
             _read_manifest(path)
@@ -179,7 +179,7 @@ def _claim(path: Path) -> Iterator[Path]:
         lock.acquire()
     except Timeout:
         raise FoldwiseError(
-            f"another fit is writing to {path}. Wait for it, or choose another --out."
+            f"another foldwise command is writing to {path}. Wait for it, or choose another --out."
         ) from None
     except OSError as error:
         raise FoldwiseError(

@@ -72,6 +72,7 @@ def assess(
     costs: str | Mapping[str, float] | None = None,
     cv: str | int | None = None,
     learners: str | Sequence[str | Learner] | None = None,
+    search: str | None = None,
     refit: bool = False,
     jobs: int | None = None,
     cluster: Any = None,
@@ -92,7 +93,8 @@ def assess(
     >>> found.rows.steps
     (15, 30, 60, 120)
     """
-    plan, started = Plan(budget, trials, metric, costs, cv, learners, refit, seed), time.time()
+    started = time.time()
+    plan = Plan(budget, trials, metric, costs, cv, learners, refit, seed, search=search)
     with Workers(jobs, cluster=cluster) as workers:
         task = make_task(table, target, about_table)
         return assess_task(task, plan, ask, workers, out, Display(plan, progress), started)
