@@ -32,6 +32,62 @@ def test_the_best_third_of_each_rung_is_promoted(search):
     assert found.table.cost.sum() == pytest.approx(3 + 5 / 3 + 1 + 3 + 3 / 9)
 
 
+def rungs_of(search, objective, **options):
+    found = fw.tune(objective, LINE, search=search, fidelity=27, **options)
+    return [(len([*rung]), fidelity) for fidelity, rung in groupby(found.evaluations, lambda e: e.fidelity)]
+
+
+@pytest.mark.parametrize(
+    ("turn", "later"),
+    [
+        (0, [(27, 1), (9, 3), (3, 9), (1, 27)]),
+        (1, [(12, 3), (4, 9), (1, 27)]),
+        (3, [(6, 9), (2, 27)]),
+    ],
+)
+def test_halving_begins_above_a_rung_that_misled_and_hyperband_keeps_its_schedule(turn, later):
+    def loss(settings, fidelity):
+        return settings["x"] * (-1 if fidelity <= turn else 1)
+
+    rungs = rungs_of("halving", loss, trials=36)
+    starts = [at for at in range(1, len(rungs)) if rungs[at - 1][1] == 27]
+    assert rungs[: starts[0]] == [(27, 1), (9, 3), (3, 9), (1, 27)]
+    assert rungs[starts[-2] : starts[-1]] == later
+    assert rungs_of("hyperband", loss, trials=36) == rungs_of("hyperband", lambda s, fidelity: 0, trials=36)
+
+
+def test_families_that_swap_places_do_not_count_against_a_rung():
+    space = LINE | {"kind": fw.Choice("slow", "quick")}
+
+    def last_start(family):
+        strategy = find_strategy("halving")(Setup(space, trials=40, ratio=9, family=family))
+        while last := strategy.ask():
+            behind = last.settings["kind"] == "slow" and last.fidelity == 1 / 3
+            strategy.tell(last.number, last.settings["x"] + 5 * behind)
+        return [each.fidelity for each in strategy.asked.values() if not each.follows][-1]
+
+    assert (last_start("kind"), last_start(None)) == (1 / 9, 1 / 3)
+
+
+@pytest.mark.parametrize("lost", [0, 1, 41, 81])
+def test_a_timed_run_resumes_in_the_brackets_that_it_had(lost):
+    """Its second bracket began before the first was seen to mislead, and one result was `lost` to a kill."""
+
+    def play(strategy, proposals):
+        for each in proposals:
+            strategy.tell(each.number, each.settings["x"] * (-1 if each.fidelity < 1 / 9 else 1))
+
+    killed, resumed = (find_strategy("halving")(Setup(LINE, ratio=27)) for _ in range(2))
+    play(killed, [killed.ask() for _ in range(30)])
+    play(killed, (killed.ask() for _ in range(55)))
+    assert (killed.asked[41].fidelity, killed.asked[81].fidelity) == (1 / 27, 1 / 9)
+    kept = [p for p in killed.asked.values() if p.origin != lost]
+    play(resumed, map(resumed.recall, kept))
+    play(resumed, (resumed.ask() for _ in range(40)))
+    assert all(each.fidelity == 3 * each.since for each in resumed.asked.values() if each.follows)
+    assert all(resumed.asked[n].fidelity == each.fidelity for n, each in killed.asked.items())
+
+
 def test_a_promoted_candidate_carries_on_and_a_hopeless_one_is_stopped():
     steps = Counter()
 
@@ -42,7 +98,8 @@ def test_a_promoted_candidate_carries_on_and_a_hopeless_one_is_stopped():
 
     found = fw.tune(training, LINE, search="hyperband", fidelity=27, trials=14)
     table = found.table
-    assert steps == table.groupby("x").fidelity.max().to_dict() and sum(steps.values()) <= 14 * 27
+    assert steps == table.groupby("x").fidelity.max().to_dict()
+    assert 13 * 27 < sum(steps.values()) <= 14 * 27  # what stopping saves is spent on others
     stopped = table[table.status == "hopeless"]
     assert len(stopped) and (stopped.x > found.best["x"]).all() and (stopped.fidelity < 27).all()
     assert found.fidelity == 27 and found.best["x"] == table.x.min()

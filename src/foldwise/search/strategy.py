@@ -116,13 +116,19 @@ class Strategy(ABC):
             elif (proposal := self._proposal(number)) is None:
                 self._skipped.add(number)
             elif self._spent + self._price(proposal) > limit:
-                self._last = number - 1
+                break  # it may yet fit, if a training that is out stops early
             else:
                 return self.recall(proposal)
         return None
 
-    def tell(self, number: int, loss: float, seconds: float = 0.0, hopeless: bool = False) -> None:
-        """Lower is better. A loss that is not a finite number is a failure."""
+    def tell(
+        self, number: int, loss: float, seconds: float = 0.0, hopeless: bool = False, saved: float = 0.0
+    ) -> None:
+        """Lower is better. A loss that is not a finite number is a failure.
+
+        The share of a full training that was `saved` by stopping early can be spent on others.
+        """
+        self._spent -= saved
         loss = float(loss) if math.isfinite(loss) else math.inf
         self.results[number] = Result(self.asked[number], self._points[number], loss, seconds, hopeless)
 

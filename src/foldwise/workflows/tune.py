@@ -69,7 +69,8 @@ def tune(
 
     def tell(proposal: Proposal, done: Done) -> None:
         outcome = done.value or Outcome(math.nan, proposal.fidelity)
-        strategy.tell(proposal.number, outcome.loss, done.seconds, outcome.hopeless)
+        saved = proposal.fidelity - outcome.reached
+        strategy.tell(proposal.number, outcome.loss, done.seconds, outcome.hopeless, saved)
         made[proposal.number] = _evaluation(goal, proposal, outcome, done, time.time() - started)
         if len(made) == _MOST_FAILURES and all(math.isnan(each.value) for each in made.values()):
             strategy.close()

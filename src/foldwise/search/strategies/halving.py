@@ -10,6 +10,11 @@ from foldwise.arrays import Floats
 from foldwise.search.strategy import Proposal, Result, Setup, Strategy
 
 ETA = 3
+# A rung is trusted while the next keeps this share of its pairs in order: a Kendall's tau of a half. It is
+# strict, since skipping a sound rung costs little, while one that misleads loses the best in every bracket.
+_LEAST_AGREEMENT = 0.75
+# The verdict waits for the pairs among six promotions, and rests on the latest hundred.
+_FEWEST_PAIRS, _MOST_PROMOTIONS = 15, 100
 #: For each rung: how many candidates, and their share of a full training.
 Bracket = list[tuple[int, float]]
 
@@ -39,21 +44,31 @@ class _Rung:
 class Halving(Strategy):
     """Many random candidates train briefly, and the best third carry on three times as far, again and again.
 
-    One that failed or was hopeless is never promoted, so a place may stay empty.
+    One that failed or was hopeless is never promoted, so a place may stay empty. Once a rung is seen to rank
+    candidates badly, later brackets begin above it. Each is still one of Hyperband's.
     """
 
     multi_fidelity = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._schedule = self.schedule()
+        self.brackets, self.begun = brackets(setup.ratio), 0
         self._rungs = {n: _Rung(1.0, range(n, n + 1), range(0), n) for n in range(1, len(setup.starts) + 1)}
         self._open: list[_Rung] = []
         self.lag = 8 if setup.ratio >= ETA else self.lag
 
-    def schedule(self) -> list[Bracket]:
-        """The brackets that are run in turn, again and again."""
-        return brackets(self.setup.ratio)[:1]
+    def bracket(self, first: int) -> Bracket:
+        """The bracket that begins at the number `first`: the boldest with no rung that has misled.
+
+        It goes by short trainings alone, since under `trials` those of earlier brackets have all ended.
+        """
+        earlier = [result for n, result in sorted(self.results.items()) if n < first]
+        promoted = [result for result in earlier if result.proposal.follows]
+        for bracket in self.brackets[-2:0:-1]:
+            _, fidelity = bracket[0]
+            if self._misled([each for each in promoted if each.proposal.fidelity == fidelity]):
+                return bracket
+        return self.brackets[0]
 
     def ideas(self, number: int, rng: np.random.Generator) -> Iterable[Floats]:
         return ()
@@ -105,6 +120,17 @@ class Halving(Strategy):
         below = [result for result in below if result.loss < math.inf and not result.hopeless]
         return [below[at].proposal for at in np.argsort(self.comparable(below, known), kind="stable")]
 
+    def _misled(self, promoted: list[Result]) -> bool:
+        """Whether these came out in another order than on the rung below. Only one family's are compared."""
+        promoted = promoted[-_MOST_PROMOTIONS:]
+        before = [self.results[below.number].loss for each in promoted if (below := each.proposal.follows)]
+        after = [math.inf if each.hopeless else each.loss for each in promoted]
+        families = [self._family(each.proposal.settings) for each in promoted]
+        kinds = [families.index(each) for each in families]
+        led = np.less.outer(before, before) & np.equal.outer(kinds, kinds)
+        kept, swapped = (np.sum(led & order.outer(after, after)) for order in (np.less, np.greater))
+        return bool(kept + swapped >= _FEWEST_PAIRS and kept < _LEAST_AGREEMENT * (kept + swapped))
+
     def _bests(self, known: list[Result]) -> dict[object, float]:
         """Each family's least loss at full fidelity."""
         full = [result for result in known if result.proposal.fidelity == 1 and result.loss < math.inf]
@@ -114,9 +140,17 @@ class Halving(Strategy):
     def _family(self, settings: dict[str, object]) -> object:
         return self.setup.family and settings.get(self.setup.family)
 
+    def _fits(self, bracket: Bracket, first: int) -> bool:
+        """Whether it agrees with the proposals that were recalled."""
+        places = enumerate((fidelity for size, fidelity in bracket for _ in range(size)), first)
+        return all(self.asked[n].fidelity == fidelity for n, fidelity in places if n in self.asked)
+
     def _rung(self, number: int) -> _Rung:
         while number not in self._rungs:
-            self._schedule.append(bracket := self._schedule.pop(0))
+            # A timed run that is resumed must find the brackets that it had, though it now knows more.
+            options = self.bracket(first := len(self._rungs) + 1), *self.brackets
+            bracket = next((each for each in options if self._fits(each, first)), options[0])
+            self.begun += 1
             below, last = range(0), len(self._rungs) + sum(size for size, _ in bracket)
             for size, fidelity in bracket:
                 numbers = range(len(self._rungs) + 1, len(self._rungs) + size + 1)
