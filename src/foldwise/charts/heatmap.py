@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 MOST_LABELLED = 20
 
 
-def heatmap(
-    counts: Floats, names: Sequence[str], axes: tuple[str, str], title: str, note: str = ""
-) -> "alt.LayerChart":
+def heatmap(counts: Floats, names: Sequence[str], axes: tuple[str, str], title: str) -> "alt.LayerChart":
     """`axes` names the columns, then the rows. Empty cells of a large table are left out."""
     import altair as alt
 
@@ -41,4 +39,4 @@ def heatmap(
             cells.mark_text(color=ink, fontSize=13 if len(names) < 8 else 11).encode(text="count:N")
         )
     side = int(np.clip(34 * len(names), 220, 700))
-    return finish(layers, title, note, side, side)
+    return finish(layers, title, width=side, height=side)

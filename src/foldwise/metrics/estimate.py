@@ -9,12 +9,13 @@ import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats
-from foldwise.errors import FoldwiseError
 from foldwise.metrics.measure import Measure
 from foldwise.metrics.predictions import Predictions
 from foldwise.plain import picked
 from foldwise.stats.intervals import UNBOUNDED, Interval, Spread, skewed_t
 from foldwise.stats.units import Units
+
+LEVEL = 0.95
 
 
 def finite(number: float) -> float | None:
@@ -59,18 +60,12 @@ def estimate_columns(estimates: Collection[Estimate], value: str = "value") -> d
 
 
 def estimate(
-    measure: Measure,
-    predictions: Predictions,
-    units: Units,
-    *,
-    seed: int = 0,
-    level: float = 0.95,
-    widen: float = 1.0,
+    measure: Measure, predictions: Predictions, units: Units, *, seed: int = 0, widen: float = 1.0
 ) -> Estimate:
     """Score fixed predictions, with an interval for new units like these. One unit bounds nothing."""
     value, ends = measure.score(predictions), UNBOUNDED
-    if _has_interval(value, predictions, units, level):
-        ends = measure.formula.interval(predictions, units, level, seed)
+    if _has_interval(value, predictions, units):
+        ends = measure.formula.interval(predictions, units, LEVEL, seed)
     return Estimate.within(measure.name, value, ends, measure.bounds, widen)
 
 
@@ -81,29 +76,25 @@ def advantage(
     units: Units,
     *,
     seed: int = 0,
-    level: float = 0.95,
+    level: float = LEVEL,
     widen: float = 1.0,
 ) -> Estimate:
     """How much better ours is than theirs on the same rows, in the measure's units."""
     value, ends = measure.loss(theirs) - measure.loss(ours), UNBOUNDED
-    if _has_interval(value, ours, units, level):
+    if _has_interval(value, ours, units):
         low, high = measure.formula.difference(ours, theirs, units, level, seed)
         ends = (low, high) if measure.higher_is_better else (-high, -low)
     span = measure.bounds[1] - measure.bounds[0]
     return Estimate.within(measure.name, value, ends, (-span, span), widen)
 
 
-def linear_estimate(
-    name: str, value: float, influence: Floats, shares: Floats, units: Units, level: float = 0.95
-) -> Estimate:
+def linear_estimate(name: str, value: float, influence: Floats, shares: Floats, units: Units) -> Estimate:
     """Any unbounded statistic, from each row's term in its error and each row's share of the weight."""
-    ends = skewed_t(value, Spread.of(influence, shares, units), level) if units.count > 1 else UNBOUNDED
+    ends = skewed_t(value, Spread.of(influence, shares, units), LEVEL) if units.count > 1 else UNBOUNDED
     return Estimate.within(name, value, ends, UNBOUNDED)
 
 
-def _has_interval(value: float, predictions: Predictions, units: Units, level: float) -> bool:
-    if not 0 < level < 1:
-        raise FoldwiseError(f"the level of an interval lies between 0 and 1, as 0.95 does, not at {level}.")
+def _has_interval(value: float, predictions: Predictions, units: Units) -> bool:
     if not math.isfinite(value):
         return False
     weighed = units.count if predictions.weights is None else np.count_nonzero(units.sums(predictions.shares))

@@ -15,9 +15,8 @@ from foldwise.report.words import amount, glossed, percent, quoted, score, sever
 
 QUESTION = "Can I use this model?"
 KEY = Text(
-    "Each range is a 95% interval: the true figure very likely lies in it. “Guessing” is the "
-    "best that can be "
-    "done without looking at any column.",
+    "Each range is a 95% interval: the true figure very likely lies in it. “Guessing”, the baseline, is "
+    "the best that can be done without looking at any column.",
     "aside",
 )
 _NARROWER = ("groups", "time_order", "few_moments", "missing_role", "individual_no_better", "drift")

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Ints
 from foldwise.audit.drift import BINS, Profile
 from foldwise.combine.conformal import Conformal
 from foldwise.data.cells import as_text, distinct
@@ -24,7 +24,7 @@ from foldwise.model.model import Model
 from foldwise.model.personal import LATER_SHARE, fit_personal, later_rows
 from foldwise.model.seen import OutOfFold, Seen
 from foldwise.splits.structure import partition
-from foldwise.workflows.nested import as_seen_by, whole_fits
+from foldwise.workflows.nested import as_seen_by, values_for, whole_fits
 from foldwise.workflows.plan import Plan
 from foldwise.workflows.review import reviewed
 
@@ -89,7 +89,7 @@ def individual(bench: Bench, task: Task, plan: Plan, keep: bool) -> tuple[Indivi
     fits = whole_fits(bench, task, plan, [earlier, *strangers], share)
 
     def held(model: Model, rows: Ints) -> Predictions:
-        return scoring.predictions(rows, _values(model, task, rows), model.rule)
+        return scoring.predictions(rows, values_for(model, task, rows), model.rule)
 
     population = next(fits)
     unseen = joined([held(model, later[own]) for model, own in zip(fits, parts, strict=True)])
@@ -107,10 +107,6 @@ def individual(bench: Bench, task: Task, plan: Plan, keep: bool) -> tuple[Indivi
     (population,) = whole_fits(bench, task, plan, [everyone], _POPULATION_SHARE)
     personal = _personal(scoring, people, population, everyone, [answer.kind])[answer.kind]
     return answer, _as_one_model(scoring, people, population, personal, answer)
-
-
-def _values(model: Model, task: Task, rows: Ints) -> Floats:
-    return model.values(as_seen_by(model, task.take(rows)).X)
 
 
 def _personal(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Floats, Ints
 from foldwise.data.findings import counted
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
@@ -27,10 +27,10 @@ def nested(bench: Bench, scoring: Scoring, task: Task, plan: Plan) -> Nested:
     folds, fits, started = scoring.problem.folds.folds, [], time.time()
     models = whole_fits(bench, task, plan, [fold.train for fold in folds])
     for fold, model in zip(folds, models, strict=True):
-        values = model.values(as_seen_by(model, task.take(fold.test)).X)
+        values = values_for(model, task, fold.test)
         leader = max(model.summary.leaderboard, key=lambda standing: standing.weight).candidate
         held = scoring.predictions(fold.test, values, model.rule)
-        fits.append(OuterFold(held, model.estimate, leader, _finished(model)))
+        fits.append(OuterFold(held, model.estimate, leader, finished(model)))
     effort = counted(plan.trials, "trial") if plan.trials else f"{(time.time() - started) / len(folds):.1f} s"
     return Nested.of(scoring, fits, effort)
 
@@ -54,7 +54,7 @@ def whole_fits(
             raise failure(what, str(error)) from error
         if model.summary.interrupted:
             raise KeyboardInterrupt
-        if model.features and not _finished(model):
+        if model.features and not finished(model):
             failed = [each.status for each in model.summary.leaderboard if each.status.startswith("failed: ")]
             raise failure(what, failed[0].removeprefix("failed: ") if failed else OUT_OF_TIME)
         yield model
@@ -71,12 +71,17 @@ def inner_task(task: Task, rows: Ints) -> Task:
     return task.take(np.unique(rows)).changed(fold_labels=None, roles=roles)
 
 
+def values_for(model: Model, task: Task, rows: Ints) -> Floats:
+    return model.values(as_seen_by(model, task.take(rows)).X)
+
+
 def as_seen_by(model: Model, task: Task) -> Task:
     """The task without the columns that the model's audit dropped."""
     return task.without(set(task.schema.names) - set(model.features))
 
 
-def _finished(model: Model) -> int:
+def finished(model: Model) -> int:
+    """How many of its candidates did."""
     return sum(
         each.learner != "baseline" and not each.status.startswith("failed")
         for each in model.summary.leaderboard

@@ -1,6 +1,5 @@
 """foldwise's own learners in a benchmark: one from the catalogue, or the whole automatic procedure."""
 
-import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -21,7 +20,7 @@ from foldwise.workflows.experiment.arena import Arena
 from foldwise.workflows.experiment.fingerprint import fingerprint
 from foldwise.workflows.experiment.fold_work import FoldData, Predict
 from foldwise.workflows.fit import fit_task
-from foldwise.workflows.nested import as_seen_by, inner_plan, inner_task
+from foldwise.workflows.nested import finished, inner_plan, inner_task, values_for
 from foldwise.workflows.plan import Plan
 
 _AUTO_SETTINGS = ("budget", "trials", "learners", "refit", "search")
@@ -122,13 +121,11 @@ class Automatic:
         data.load_kernels()
         with Workers() as workers:
             model = fit_task(inner_task(self.task, data.fold.train), self.plan, workers)
-        if model.features and all(
-            math.isnan(s.score) for s in model.summary.leaderboard if s.learner != "baseline"
-        ):
+        if model.features and not finished(model):
             raise FoldwiseError("none of its candidates finished")
 
         def predict() -> tuple[Floats, Ints | None]:
-            values = model.values(as_seen_by(model, self.task.take(data.fold.test)).X)
+            values = values_for(model, self.task, data.fold.test)
             return values, model.rule.decide(values) if data.problem.classes else None
 
         return predict
