@@ -2,12 +2,13 @@
 
 import hashlib
 import importlib
-import os
 import threading
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from foldwise.archive import replacing
 from foldwise.errors import FoldwiseError
@@ -53,10 +54,10 @@ def _bundle() -> str:
 
 def _cached_at() -> Path | None:
     try:
-        folder = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+        folder = user_cache_path("foldwise", appauthor=False)
     except RuntimeError:  # no home
         return None
-    return Path(folder) / "foldwise" / f"vega-{version('vl-convert-python')}.txt"
+    return folder / f"vega-{version('vl-convert-python')}.txt"
 
 
 def _digest(script: str) -> str:
