@@ -33,9 +33,7 @@ def test_the_walk_and_the_sweep_agree_to_the_last_bit(seed, leaves, levels):
     form, X = forest(seed, leaves, levels)
     X[::50, 1], X[::70, 0] = np.inf, -np.inf
     assert form._sweep is not None
-    np.testing.assert_array_equal(
-        form.predict(X), np.concatenate([form.predict(part) for part in np.split(X, 14)])
-    )
+    np.testing.assert_array_equal(form.predict(X), form.walked(X))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +49,7 @@ def test_indices_that_would_leave_the_arrays_or_loop_are_refused(field, value):
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)
-@given(st.lists(st.integers(1, 40), min_size=2, max_size=5), st.integers(0, 11))
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=5), st.integers(0, 80))
 def test_a_silu_network_equals_the_formula_in_any_batch(sizes, rows):
     rng = np.random.default_rng(rows)
     weights = [rng.normal(size=shape).astype(np.float32) / 2 for shape in pairwise(sizes)]

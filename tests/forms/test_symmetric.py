@@ -22,6 +22,6 @@ def test_symmetric_trees_take_a_step_for_each_level_and_give_what_a_walk_does(od
     trees = [full_tree(rng, 1), full_tree(rng, 3, odd_node), full_tree(rng, 0), full_tree(rng, 6)]
     forest, X = join_trees(trees, 3, np.zeros(2)), rng.normal(size=(700, 3))
     X[rng.random(X.shape) < 0.1] = np.nan
-    walked = np.concatenate([forest.predict(part) for part in np.split(X, 14)])
+    walked = forest.walked(X)
     np.testing.assert_array_equal(forest.predict(X), walked)
     assert len(forest._sweep.steps) == 1 + (3 if odd_node is None else 7) + 6

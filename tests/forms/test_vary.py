@@ -120,3 +120,12 @@ def test_a_forests_shapley_values_are_the_mean_gain_over_all_orders(seed, leaves
             for step, player in enumerate(order):
                 expected[at, player] += (worth(row, order[: step + 1]) - worth(row, order[:step])) / 6
     np.testing.assert_allclose(form.shapley(X, background, players, 3), expected, atol=1e-12)
+
+
+def test_slices_tell_a_set_of_sixteen_levels_from_a_rank(monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(vary_forest, "_quickest", lambda *_: "slices")
+    form = boosted(rng, 8)
+    sets = form.sets.copy()
+    sets[1] |= 0xFFFF
+    assert_varies_as_it_predicts(replace(form, sets=sets), rng)

@@ -1,13 +1,15 @@
 """A weighted sum of fitted models' raw scores."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Bools, Floats
+from foldwise.combine.packed import Group, Packed
 from foldwise.data.schema import Schema
 from foldwise.forms.forest import Forest
 from foldwise.forms.linear import Linear
@@ -15,6 +17,9 @@ from foldwise.forms.variation import Variation
 from foldwise.kernels import in_chunks
 from foldwise.prepare.preparation import Preparation
 from foldwise.trials.fitted import Fitted
+
+# Packing pays only if calls of a few rows go on coming, so the first ones do without.
+_FEW_ROWS, _UNPACKED_CALLS = 16, 3
 
 
 @stored
@@ -39,6 +44,8 @@ class Ensemble:
 
     def scores(self, X: Floats) -> Floats:
         """Raw scores of shape (rows, outputs) for an encoded table."""
+        if 0 < len(X) <= _FEW_ROWS and next(self._small_calls) >= _UNPACKED_CALLS:
+            return self._packed.scores(X)
         return in_chunks(self._scores, X)
 
     def vary(self, X: Floats, variation: Variation) -> Floats:
@@ -102,14 +109,25 @@ class Ensemble:
                 total += factor * fitted.unscaled(features)
         return total
 
+    def __getstate__(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _small_calls(self) -> Iterator[int]:
+        return count()
+
+    @cached_property
+    def _packed(self) -> Packed:
+        return Packed(self._by_preparation, self._centre)
+
     @cached_property
     def _centre(self) -> Floats:
         return np.sum([member.weight * member.fitted.centre for member in self.members], axis=0)[None]
 
     @cached_property
-    def _by_preparation(self) -> list[tuple[Preparation, list[tuple[Fitted, Floats]]]]:
+    def _by_preparation(self) -> list[Group]:
         """Members that prepare their features alike share that work."""
-        groups: dict[tuple[bytes, bytes], tuple[Preparation, list[tuple[Fitted, Floats]]]] = {}
+        groups: dict[tuple[bytes, bytes], Group] = {}
         for member in self.members:
             preparation = member.fitted.preparation
             key = (preparation.features.tobytes(), preparation.tables.tobytes())
@@ -139,9 +157,9 @@ def _of_features(
     for group, (inputs, values, place) in enumerate(variation.each()):
         if alone[group] and len(values):
             reached = (whole.groups == group) | (seconds == group)
-            some, rows = replace(preparation, features=features[reached]), X.copy()
+            rows, some = np.repeat(X[None], len(values), axis=0), np.flatnonzero(reached)
+            rows[:, :, inputs] = values
             donors = np.zeros((len(values), len(X), len(features)))
-            for donor, cells in zip(donors, values, strict=True):
-                rows[:, inputs] = cells
-                donor[:, reached] = some.apply(rows)
+            made = preparation.apply(rows.reshape(-1, X.shape[1]), some)
+            donors[:, :, some] = made.reshape(len(values), len(X), len(some))
             yield Variation(np.where(reached, 0, -1), variation.points[[group]], donors), place

@@ -1,16 +1,15 @@
 """The committee form: other forms side by side, their answers passed through a link and mixed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
-from foldwise.forms.forest import Forest
+from foldwise.forms.forest import Forest, joined
 from foldwise.forms.form import Form, require, within
 from foldwise.forms.linear import Linear
-from foldwise.forms.nodes import CATEGORICAL
 from foldwise.forms.plain import VariedPlainly
 from foldwise.forms.variation import Variation
 
@@ -102,31 +101,13 @@ def _folds_into_leaves(forest: Forest, link: str) -> bool:
 
 
 def _joined(whole: Committee, forests: list[Forest]) -> Forest:
-    nodes, roots, leaves, base = [], [], [], whole.bias
-    node_count = leaf_count = set_count = 0
-    for forest, seen, mix in zip(forests, whole.columns, whole.mixing, strict=True):
-        moved = forest.nodes.copy()
-        moved["feature"] = seen[moved["feature"]]
-        moved["threshold"] += set_count * (moved["flags"] & CATEGORICAL > 0)
-        moved["children"] += np.where(moved["children"] < 0, -leaf_count, node_count).astype(np.int32)
-        nodes.append(moved)
-        roots.append(forest.roots + np.where(forest.roots < 0, -leaf_count, node_count))
+    leaves, base = [], whole.bias
+    for forest, mix in zip(forests, whole.mixing, strict=True):
         leaves.append(LINKS[whole.link](forest.leaves) @ mix)
         if whole.link == "identity":
             base = base + forest.base @ mix
-        node_count, leaf_count = node_count + len(moved), leaf_count + len(forest.leaves)
-        set_count += len(forest.sets)
-    tops = np.concatenate(roots).astype(np.int32)
-    return replace(
-        forests[0],
-        inputs=whole.inputs,
-        nodes=np.concatenate(nodes),
-        sets=np.concatenate([forest.sets for forest in forests]),
-        roots=tops,
-        columns=np.zeros(len(tops), np.int32),
-        leaves=np.concatenate(leaves),
-        base=base,
-    )
+    columns = [np.zeros_like(forest.columns) for forest in forests]
+    return joined(forests, whole.inputs, whole.columns, leaves, columns, base)
 
 
 def pairs_book(classes: int) -> Ints:

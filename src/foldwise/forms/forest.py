@@ -1,6 +1,7 @@
 """The forest form: a sum of decision trees."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,8 +18,8 @@ from foldwise.forms.walk import walk
 if TYPE_CHECKING:
     from foldwise.forms.vary_forest import Pieces
 
-# Below this many rows, laying out a sweep costs more than it saves.
-_SWEEP_ROWS = 128
+# A sweep works on many rows at once, however few there are. Laying one out takes these nanoseconds a split.
+_SWEEP_ROWS, _LAYING_OUT = 17, 60
 
 
 @stored
@@ -64,13 +65,16 @@ class Forest:
         return float(trees * (4 * np.log2(1 + len(self.leaves) / trees) + self.leaves.shape[1]))
 
     def predict(self, X: Floats) -> Floats:
-        """Both kernels add the trees in the same order, so they agree to the last bit."""
+        """All the kernels add the trees in the same order, so they agree to the last bit."""
         require(X.shape[1] == self.inputs, "width of input")
+        if len(X) >= _SWEEP_ROWS and self._has_earned_a_sweep(len(X)) and self._sweep is not None:
+            return self._sweep.predict(X, self.columns, self.base)
+        return self.walked(X)
+
+    def walked(self, X: Floats) -> Floats:
+        """The same, by the kernel that needs no layout. It does not check the width of `X`."""
         out = np.empty((len(X), len(self.base)))
-        if len(X) >= _SWEEP_ROWS and self._sweep is not None:
-            self._sweep.predict(X, self.columns, self.base, out)
-        else:
-            walk.run(X, self.nodes, self.sets, self.roots, self.columns, self.leaves, self.base, out)
+        walk.run(X, self.nodes, self.sets, self.roots, self.columns, self.leaves, self.base, out)
         return out
 
     def vary(self, X: Floats, variation: Variation) -> Floats:
@@ -104,10 +108,43 @@ class Forest:
         layout = self.layout if Sweep.repays(len(self.nodes), len(self.roots)) else None
         return layout.by_level() if layout and Sweep.repays(len(layout.steps), len(self.roots)) else None
 
+    def _has_earned_a_sweep(self, rows: int) -> bool:
+        """Whether walking these rows, and those that came before, would take as long as the layout."""
+        vars(self)["_rows"] = rows = rows + vars(self).get("_rows", 0)
+        return "layout" in vars(self) or rows * self.cost >= _LAYING_OUT * len(self.nodes)
+
     def __getstate__(self) -> dict[str, object]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_sweep", "layout", "pieces")
-        }
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def joined(
+    forests: Sequence[Forest],
+    inputs: int,
+    seen: Sequence[Ints],
+    leaves: Sequence[Floats],
+    columns: Sequence[Ints],
+    base: Floats,
+) -> Forest:
+    """All their trees in one forest. Each reads the inputs in its `seen`, and has new leaves and columns."""
+    nodes, roots, node_count, leaf_count, set_count = [], [], 0, 0, 0
+    for forest, places in zip(forests, seen, strict=True):
+        moved = forest.nodes.copy()
+        moved["feature"] = places[moved["feature"]]
+        moved["threshold"] += set_count * (moved["flags"] & CATEGORICAL > 0)
+        moved["children"] += np.where(moved["children"] < 0, -leaf_count, node_count).astype(np.int32)
+        nodes.append(moved)
+        roots.append(forest.roots + np.where(forest.roots < 0, -leaf_count, node_count))
+        node_count, leaf_count = node_count + len(moved), leaf_count + len(forest.leaves)
+        set_count += len(forest.sets)
+    return Forest(
+        inputs=inputs,
+        nodes=np.concatenate(nodes),
+        sets=np.concatenate([forest.sets for forest in forests]),
+        roots=np.concatenate(roots).astype(np.int32),
+        columns=np.concatenate(columns).astype(np.int32),
+        leaves=np.concatenate(leaves),
+        base=base,
+    )
 
 
 def _all_rooted(children: Ints) -> bool:

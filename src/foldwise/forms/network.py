@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -13,11 +14,15 @@ from numba.extending import register_jitable
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 from foldwise.forms.form import laid_out, require
+from foldwise.forms.lanes import loader, repeater, store
 from foldwise.forms.variation import Variation
 from foldwise.kernels import filled, given, kernel
 
 ACTIVATIONS = ("identity", "relu", "silu", "tanh", "logistic")
 _RELU, _SILU, _TANH, _LOGISTIC = range(1, 5)
+# From this many rows on, each gets a lane of a vector.
+MANY_ROWS, LANES = 12, 32
+_load, _repeated = loader(LANES), repeater(LANES)
 
 
 @stored
@@ -61,10 +66,12 @@ class Network:
 
     def predict(self, X: Floats) -> Floats:
         require(X.shape[1] == self.sizes[0], "width of input")
-        out = np.empty((len(X), self.sizes[-1]))
-        forward = _FORWARD[self.parameters.dtype]
-        forward.run(X, self.sizes, self.parameters, ACTIVATIONS.index(self.activation), out)
-        return out
+        if len(X) < MANY_ROWS:
+            return self._alone.predict(X)
+        out, none = np.empty((1, len(X), self.sizes[-1])), np.empty(0, self.parameters.dtype)
+        forward = IN_LANES[self.parameters.dtype]
+        forward.run(X[None], none, self.sizes, self.parameters, ACTIVATIONS.index(self.activation), out)
+        return out[0]
 
     def vary(self, X: Floats, variation: Variation) -> Floats:
         from foldwise.forms.vary_network import vary_network
@@ -84,6 +91,41 @@ class Network:
             )
         return layers
 
+    @cached_property
+    def _alone(self) -> "Networks":
+        spans = np.array([[0, 0, len(self.sizes)]], np.int64)
+        return Networks(spans, self.sizes, self.parameters, ACTIVATIONS.index(self.activation), self.outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Networks:
+    """Networks of one precision and activation, whose outputs stand side by side.
+
+    A line of `spans` gives one's first input, and where its `sizes` start and end.
+    """
+
+    spans: Ints
+    sizes: Ints
+    parameters: Floats
+    activation: int
+    outputs: int
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], firsts: Ints) -> Self:
+        ends = np.cumsum([0, *(len(each.sizes) for each in networks)])
+        return cls(
+            np.column_stack([firsts, ends[:-1], ends[1:]]).astype(np.int64, order="C"),
+            np.concatenate([each.sizes for each in networks]),
+            np.concatenate([each.parameters for each in networks]),
+            ACTIVATIONS.index(networks[0].activation),
+            sum(each.outputs for each in networks),
+        )
+
+    def predict(self, X: Floats) -> Floats:
+        out = np.empty((len(X), self.outputs))
+        _FORWARD[self.parameters.dtype].run(X, self.spans, self.sizes, self.parameters, self.activation, out)
+        return out
+
 
 @register_jitable(error_model="numpy", fastmath={"contract"})
 def logistic(x: Any) -> Any:
@@ -96,74 +138,134 @@ def logistic(x: Any) -> Any:
     return float32(1) / (float32(1) + e)
 
 
-def _forward(X: Floats, sizes: Ints, parameters: Floats, activation: int, out: Floats) -> None:
+@register_jitable(error_model="numpy", fastmath={"contract"}, _nrt=False)
+def _activate(units: Floats, count: int, activation: int) -> None:
+    if activation == _SILU:
+        for j in range(count):
+            units[j] *= logistic(units[j])
+    elif activation == _RELU:
+        for j in range(count):
+            units[j] = 0 if units[j] < 0 else units[j]
+    elif activation == _TANH:
+        for j in range(count):
+            units[j] = math.tanh(units[j])
+    elif activation == _LOGISTIC:
+        for j in range(count):
+            units[j] = 1 / (1 + math.exp(-units[j]))
+
+
+def _forward(X: Floats, spans: Ints, sizes: Ints, parameters: Floats, activation: int, out: Floats) -> None:
     """Unlike BLAS, this adds in one fixed order, so a row's result is the same in a batch of any size."""
     real, one, two, three = parameters.dtype.type, uint64(1), uint64(2), uint64(3)
     widest = 0
     for size in sizes:
         widest = max(widest, size)
-    old, new = np.empty((4, widest), parameters.dtype), np.empty((4, widest), parameters.dtype)
-    for first in range(0, len(X), 4):
-        rows = min(4, len(X) - first)
-        for row in range(rows):
-            for i in range(X.shape[1]):
-                old[row, i] = X[first + row, i]
-        at = uint64(0)
-        for layer in range(len(sizes) - 2):
-            inputs, width = uint64(sizes[layer]), uint64(sizes[layer + 1])
-            for row in range(rows):
+    old, new = np.empty(widest, parameters.dtype), np.empty(widest, parameters.dtype)
+    for row in range(len(X)):
+        at, column = uint64(0), uint64(0)
+        for network in range(len(spans)):
+            first, begin, end = uint64(spans[network, 0]), spans[network, 1], spans[network, 2]
+            for i in range(uint64(sizes[begin])):
+                old[i] = X[row, first + i]
+            for layer in range(begin, end - 2):
+                inputs, width = uint64(sizes[layer]), uint64(sizes[layer + 1])
                 for j in range(width):
-                    new[row, j] = parameters[at + j]
-            at += width
-            # Four inputs at a time quarter the traffic to the sums, and four rows share each cached weight.
+                    new[j] = parameters[at + j]
+                at += width
+                # Four inputs at a time quarter the traffic to the sums.
+                whole = inputs - inputs % uint64(4)
+                for i in range(uint64(0), whole, uint64(4)):
+                    w0 = at + i * width
+                    w1, w2, w3 = w0 + width, w0 + two * width, w0 + three * width
+                    a, b, c, d = old[i], old[i + one], old[i + two], old[i + three]
+                    for j in range(width):
+                        total = new[j] + a * parameters[w0 + j] + b * parameters[w1 + j]
+                        new[j] = total + c * parameters[w2 + j] + d * parameters[w3 + j]
+                for i in range(whole, inputs):
+                    a = old[i]
+                    for j in range(width):
+                        new[j] += a * parameters[at + i * width + j]
+                at += inputs * width
+                _activate(new, width, activation)
+                old, new = new, old
+            inputs, width = uint64(sizes[end - 2]), uint64(sizes[end - 1])
             whole = inputs - inputs % uint64(4)
-            for i in range(uint64(0), whole, uint64(4)):
-                w0 = at + i * width
-                w1, w2, w3 = w0 + width, w0 + two * width, w0 + three * width
-                for row in range(rows):
-                    a, b, c, d = old[row, i], old[row, i + one], old[row, i + two], old[row, i + three]
-                    for j in range(width):
-                        total = new[row, j] + a * parameters[w0 + j] + b * parameters[w1 + j]
-                        new[row, j] = total + c * parameters[w2 + j] + d * parameters[w3 + j]
-            for i in range(whole, inputs):
-                for row in range(rows):
-                    a = old[row, i]
-                    for j in range(width):
-                        new[row, j] += a * parameters[at + i * width + j]
-            at += inputs * width
-            for row in range(rows):
-                if activation == _SILU:
-                    for j in range(width):
-                        new[row, j] *= logistic(new[row, j])
-                elif activation == _RELU:
-                    for j in range(width):
-                        new[row, j] = max(new[row, j], real(0))
-                elif activation == _TANH:
-                    for j in range(width):
-                        new[row, j] = math.tanh(new[row, j])
-                elif activation == _LOGISTIC:
-                    for j in range(width):
-                        new[row, j] = 1 / (1 + math.exp(-new[row, j]))
-            old, new = new, old
-        inputs, width = uint64(sizes[-2]), uint64(sizes[-1])
-        whole = inputs - inputs % uint64(4)
-        for row in range(rows):
             for j in range(width):
                 w0 = at + width + j * inputs
                 a, b, c, d = parameters[at + j], real(0), real(0), real(0)
                 for i in range(uint64(0), whole, uint64(4)):
-                    a += old[row, i] * parameters[w0 + i]
-                    b += old[row, i + one] * parameters[w0 + i + one]
-                    c += old[row, i + two] * parameters[w0 + i + two]
-                    d += old[row, i + three] * parameters[w0 + i + three]
+                    a += old[i] * parameters[w0 + i]
+                    b += old[i + one] * parameters[w0 + i + one]
+                    c += old[i + two] * parameters[w0 + i + two]
+                    d += old[i + three] * parameters[w0 + i + three]
                 for i in range(whole, inputs):
-                    a += old[row, i] * parameters[w0 + i]
-                out[first + row, j] = (a + b) + (c + d)
+                    a += old[i] * parameters[w0 + i]
+                out[row, column + j] = (a + b) + (c + d)
+            at, column = at + (inputs + one) * width, column + width
 
 
-_FORWARD = {
-    np.dtype(real): kernel(
-        given("f8", 2), given("i8"), given(real), int64, filled("f8", 2), ahead=real == "f4"
-    )(_forward)
-    for real in ("f4", "f8")
-}
+def _in_lanes(
+    X: Floats, shifts: Floats, sizes: Ints, parameters: Floats, activation: int, out: Floats
+) -> None:
+    """The same additions, with a vector for each unit. Four units' sums stay in registers.
+
+    `out` has the shape (points, rows, outputs), and a point's rows may share one row of `X`. Any `shifts`
+    are added to the first layer's sums at every point, and have a vector for each block of rows and unit.
+    """
+    zero, widest, blocks = _repeated(parameters.dtype.type(0)), 0, (out.shape[1] + LANES - 1) // LANES
+    for size in sizes:
+        widest = max(widest, size)
+    old, new = np.empty(widest * LANES, parameters.dtype), np.empty(widest * LANES, parameters.dtype)
+    for turn in range(len(out) * blocks):
+        point, block = divmod(turn, blocks)
+        first, at = block * LANES, 0
+        for lane in range(LANES):
+            row = uint64(min(first + lane, X.shape[1] - 1))
+            for i in range(X.shape[2]):
+                old[uint64(i * LANES + lane)] = X[uint64(point), row, i]
+        for layer in range(len(sizes) - 2):
+            inputs, width = sizes[layer], sizes[layer + 1]
+            for j in range(0, width, 4):
+                j1, j2, j3 = min(j + 1, width - 1), min(j + 2, width - 1), min(j + 3, width - 1)
+                a, b = _repeated(parameters[at + j]), _repeated(parameters[at + j1])
+                c, d = _repeated(parameters[at + j2]), _repeated(parameters[at + j3])
+                if layer == 0 and len(shifts):
+                    a, b = a + _load(shifts, block * width + j), b + _load(shifts, block * width + j1)
+                    c, d = c + _load(shifts, block * width + j2), d + _load(shifts, block * width + j3)
+                for i in range(inputs):
+                    x, line = _load(old, i), at + (i + 1) * width
+                    a = a + x * _repeated(parameters[uint64(line + j)])
+                    b = b + x * _repeated(parameters[uint64(line + j1)])
+                    c = c + x * _repeated(parameters[uint64(line + j2)])
+                    d = d + x * _repeated(parameters[uint64(line + j3)])
+                store(new, j, a)
+                store(new, j1, b)
+                store(new, j2, c)
+                store(new, j3, d)
+            at += (inputs + 1) * width
+            _activate(new, uint64(width * LANES), activation)
+            old, new = new, old
+        inputs, width = sizes[-2], sizes[-1]
+        whole = inputs - inputs % 4
+        for j in range(width):
+            line = at + width + j * inputs
+            a, b, c, d = _repeated(parameters[at + j]), zero, zero, zero
+            for i in range(0, whole, 4):
+                a = a + _load(old, i) * _repeated(parameters[uint64(line + i)])
+                b = b + _load(old, i + 1) * _repeated(parameters[uint64(line + i + 1)])
+                c = c + _load(old, i + 2) * _repeated(parameters[uint64(line + i + 2)])
+                d = d + _load(old, i + 3) * _repeated(parameters[uint64(line + i + 3)])
+            for i in range(whole, inputs):
+                a = a + _load(old, i) * _repeated(parameters[uint64(line + i)])
+            store(new, 0, (a + b) + (c + d))
+            for lane in range(min(LANES, out.shape[1] - first)):
+                out[uint64(point), uint64(first + lane), j] = new[lane]
+
+
+_FORWARD, IN_LANES = {}, {}
+for _real in map(np.dtype, ("f4", "f8")):
+    _layers, _ahead = (given("i8"), given(_real), int64), _real == "f4"
+    _FORWARD[_real] = kernel(given("f8", 2), given("i8", 2), *_layers, filled("f8", 2), ahead=_ahead)(
+        _forward
+    )
+    IN_LANES[_real] = kernel(given("f8", 3), given(_real), *_layers, filled("f8", 3), ahead=_ahead)(_in_lanes)

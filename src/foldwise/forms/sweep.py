@@ -18,14 +18,19 @@ import numpy as np
 from numba import uint16, uint64
 
 from foldwise.arrays import Array, Floats, Ints
+from foldwise.forms.lanes import aligned, equal, loader, repeater, store, where
+from foldwise.forms.leaves import PADDING, add_leaves
 from foldwise.forms.nodes import CATEGORICAL, MISSING_RIGHT, NODE
 from foldwise.kernels import filled, given, kernel
 
 BLOCK = 512
+# So many rows hold their leaves in registers, and so many cells of channels stay in the cache.
+_PART, _CELLS = 256, 2**18
+_load, _repeated = loader(_PART), repeater(_PART, uint16)
 _TOP = 0xFFFF
 # A sweep costs a step for each split and a walk costs one for each level, so large trees are walked.
-_MOST_STEPS_PER_TREE = 700
-_ROOM_PER_TREE = 8 * _MOST_STEPS_PER_TREE
+_MOST_STEPS_PER_TREE = 2000
+_ROOM_PER_TREE = 3 * _MOST_STEPS_PER_TREE
 # Fewer trees than this do not repay the ranking of the inputs.
 _LEAST_TREES = 4
 # The `start` of a step that adds its `target` to every row that passes, whichever leaf the row holds.
@@ -40,7 +45,10 @@ _SOURCE = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """A forest laid out for the sweep. `ends` holds where each tree's steps and leaves end."""
+    """A forest laid out for the sweep. `ends` holds where each tree's steps and leaves end.
+
+    `leaves` has a line for each output.
+    """
 
     sources: Array
     cuts: Floats
@@ -82,7 +90,8 @@ class Sweep:
         _order_steps.run(nodes, sets, roots, channel_of, level_of, steps, ends, leaf_order)
         if np.diff(ends[:, 1]).max() > _TOP:
             return None
-        ordered = leaves[leaf_order[: ends[-1, 1]]]
+        ordered = np.zeros((leaves.shape[1], len(leaves) + PADDING))
+        ordered[:, : len(leaves)] = leaves[leaf_order].T
         return cls(sources, np.concatenate(all_cuts), channels, steps[: ends[-1, 0]].copy(), ends, ordered)
 
     @staticmethod
@@ -97,18 +106,19 @@ class Sweep:
         steps, ends = _by_level(self.steps.copy(), self.ends.copy())
         return replace(self, steps=steps, ends=ends)
 
-    def fill(self, block: Floats, channels: Ints) -> None:
-        _fill_channels.run(block, self.sources, self.cuts, channels)
+    def of_channels(self, of_sources: Array) -> Array:
+        """A value for each source, as one for each of its channels."""
+        return np.repeat(of_sources, np.diff(self.sources["channel"], append=self.channels))
 
-    def predict(self, X: Floats, columns: Ints, base: Floats, out: Floats) -> None:
-        channels = np.zeros((self.channels, BLOCK), np.uint16)
-        sums = np.empty((len(base), BLOCK))
-        for first in range(0, len(X), BLOCK):
-            block = X[first : first + BLOCK]
-            sums[:] = base[:, None]
-            self.fill(block, channels)
-            _sweep.run(channels, len(block), self.steps, self.ends, columns, self.leaves, sums)
-            out[first : first + BLOCK] = sums[:, : len(block)].T
+    def predict(self, X: Floats, columns: Ints, base: Floats) -> Floats:
+        blocks = max(1, min(-(-len(X) // BLOCK), _CELLS // (self.channels * BLOCK)))
+        channels = aligned(blocks * self.channels * BLOCK).reshape(blocks, -1, BLOCK)
+        sums, out = aligned(len(base) * BLOCK, np.float64).reshape(-1, BLOCK), np.empty((len(X), len(base)))
+        for first in range(0, len(X), blocks * BLOCK):
+            rows = slice(first, first + blocks * BLOCK)
+            fill_channels.run(X[rows], self.sources, self.cuts, channels)
+            _sweep.run(channels, self.steps, self.ends, columns, self.leaves, base, sums, out[rows])
+        return out
 
 
 def _by_level(steps: Array, ends: Ints) -> tuple[Array, Ints]:
@@ -191,56 +201,84 @@ def _order_steps(
         ends[tree + 1, 0], ends[tree + 1, 1] = step_count, leaf_count
 
 
-@kernel(given("f8", 2), given(_SOURCE), given("f8"), filled("u2", 2))
-def _fill_channels(X: Floats, sources: Array, cuts: Floats, channels: Ints) -> None:
-    values, ranks = np.empty(BLOCK), np.empty(BLOCK, np.uint64)
-    for place in range(len(sources)):
-        source = sources[place]
-        for row in range(len(X)):
-            values[row], ranks[row] = X[row, uint64(source.feature)], source.cuts
-        if source.flags & CATEGORICAL:
-            for channel in range(source.channel, source.channel + source.count):
-                for row in range(len(X)):
-                    channels[channel, row] = 0
-            for row in range(len(X)):
-                x = values[row]
-                channels[source.channel + source.count, row] = x != x
-                if -1.0 < x < 16.0 * source.count:
-                    channels[source.channel + (np.int64(x) >> 4), row] = 1 << (np.int64(x) & 15)
-            continue
-        # A binary search of all the rows at once, without branches.
-        span = np.int64(source.count)
-        while span:
-            half = uint64((span + 1) // 2)
-            for row in range(len(X)):
-                ranks[row] += half * uint64(cuts[ranks[row] + half - uint64(1)] < values[row])
-            span //= 2
-        missing = _TOP if source.flags & MISSING_RIGHT else 0
-        for row in range(len(X)):
-            rank = np.int64(ranks[row]) - source.cuts
-            channels[source.channel, row] = rank if values[row] == values[row] else missing
-
-
-@kernel(given("u2", 2), uint64, given(STEP), given("i8", 2), given("i4"), given("f8", 2), filled("f8", 2))
-def _sweep(
-    channels: Ints, rows: int, steps: Array, ends: Ints, columns: Ints, leaves: Floats, sums: Floats
-) -> None:
-    held = np.empty(BLOCK, np.uint16)
-    for tree in range(len(columns)):
-        for row in range(BLOCK):
-            held[row] = 0
-        for place in range(ends[tree, 0], ends[tree + 1, 0]):
-            step = steps[uint64(place)]
-            channel, mask, level, start, target = step.channel, step.mask, step.level, step.start, step.target
-            if start == _ANY_LEAF:
-                for row in range(BLOCK):
-                    held[row] += target if uint16(channels[channel, row] & mask) > level else uint16(0)
-                continue
-            for row in range(BLOCK):
-                moves = (held[row] == start) & (uint16(channels[channel, row] & mask) > level)
-                held[row] = target if moves else held[row]
-        first = uint64(ends[tree, 1])
-        for output in range(leaves.shape[1]):
-            column = uint64(columns[tree] + output)
+@kernel(given("f8", 2), given(_SOURCE), given("f8"), filled("u2", 3))
+def fill_channels(X: Floats, sources: Array, cuts: Floats, channels: Ints) -> None:
+    """`channels` has the shape (blocks, channels, rows of a block)."""
+    size = channels.shape[2]
+    values, ranks = np.empty(size), np.empty(size, np.uint64)
+    for block in range((len(X) + size - 1) // size):
+        first, rows = uint64(block * size), uint64(min(size, len(X) - block * size))
+        for place in range(len(sources)):
+            source = sources[place]
+            own = uint64(source.channel)
             for row in range(rows):
-                sums[column, row] += leaves[first + held[row], output]
+                values[row], ranks[row] = X[first + row, uint64(source.feature)], source.cuts
+            if source.flags & CATEGORICAL:
+                for channel in range(own, own + uint64(source.count)):
+                    for row in range(rows):
+                        channels[block, channel, row] = 0
+                for row in range(rows):
+                    x = values[row]
+                    channels[block, own + uint64(source.count), row] = x != x
+                    if -1.0 < x < 16.0 * source.count:
+                        channels[block, own + uint64(np.int64(x) >> 4), row] = 1 << (np.int64(x) & 15)
+                continue
+            # A binary search of all the rows at once, without branches.
+            span = np.int64(source.count)
+            while span:
+                half = uint64((span + 1) // 2)
+                for row in range(rows):
+                    ranks[row] += half * uint64(cuts[ranks[row] + half - uint64(1)] < values[row])
+                span //= 2
+            missing = _TOP if source.flags & MISSING_RIGHT else 0
+            for row in range(rows):
+                rank = np.int64(ranks[row]) - source.cuts
+                channels[block, own, row] = rank if values[row] == values[row] else missing
+
+
+@kernel(
+    given("u2", 3),
+    given(STEP),
+    given("i8", 2),
+    given("i4"),
+    given("f8", 2),
+    given("f8"),
+    filled("f8", 2),
+    filled("f8", 2),
+)
+def _sweep(
+    channels: Ints,
+    steps: Array,
+    ends: Ints,
+    columns: Ints,
+    leaves: Floats,
+    base: Floats,
+    sums: Floats,
+    out: Floats,
+) -> None:
+    reached, parts = np.empty(BLOCK, np.uint16), BLOCK // _PART
+    for block in range((len(out) + BLOCK - 1) // BLOCK):
+        rows = min(BLOCK, len(out) - block * BLOCK)
+        used = (rows + _PART - 1) // _PART
+        for output in range(len(base)):
+            for row in range(BLOCK):
+                sums[output, row] = base[output]
+        for tree in range(len(columns)):
+            begin, end = uint64(ends[tree, 0]), uint64(ends[tree + 1, 0])
+            by_level = begin < end and steps[begin].start == _ANY_LEAF
+            for part in range(used):
+                held, first = _repeated(0), block * channels.shape[1] * parts + part
+                for place in range(begin, end if by_level else begin):
+                    step = steps[place]
+                    tested = _load(channels, first + step.channel * parts) & _repeated(step.mask)
+                    held = held | (_repeated(step.target) & (tested > _repeated(step.level)))
+                for place in range(end if by_level else begin, end):
+                    step = steps[place]
+                    tested = _load(channels, first + step.channel * parts) & _repeated(step.mask)
+                    moves = (tested > _repeated(step.level)) & equal(held, _repeated(step.start))
+                    held = where(moves, _repeated(step.target), held)
+                store(reached, part, held)
+            add_leaves(leaves, ends[tree, 1], ends[tree + 1, 1], reached, rows, sums, columns[tree], 1)
+        for row in range(rows):
+            for output in range(len(base)):
+                out[uint64(block * BLOCK + row), output] = sums[output, row]

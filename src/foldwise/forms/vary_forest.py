@@ -7,15 +7,19 @@ group skips it, and so does a grid point that rules out the same leaves as the p
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numba import boolean, uint64
+from numba.extending import register_jitable
 
 from foldwise.arrays import Array, Floats, Ints
 from foldwise.forms.detours import vary_by_detours
 from foldwise.forms.form import require
+from foldwise.forms.lanes import aligned, store
+from foldwise.forms.leaves import LANES, leaves_left, load, repeated
 from foldwise.forms.marking import mark, trailing_zeros
+from foldwise.forms.permutes import permutes
 from foldwise.forms.slices import ROWS, vary_by_slices
 from foldwise.forms.variation import Variation, vary_plainly
 from foldwise.kernels import filled, given, kernel
@@ -47,11 +51,14 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     if way != "bits":
         return vary_by_detours(forest, X, variation)
     pieces, starts = forest.pieces, variation.starts
-    changes = np.zeros((starts[-1], forest.outputs, len(X)))
-    own = np.repeat(forest.base[:, None], len(X), axis=1)
+    rows = np.arange(-(-len(X) // LANES) * LANES).clip(max=len(X) - 1)  # the last fills its vector
+    donors = variation.donors if variation.shared else variation.donors[:, rows]
+    changes = aligned((starts[-1] + 1) * forest.outputs * len(rows), np.float64)
+    changes.fill(0)
+    changes = changes.reshape(starts[-1] + 1, forest.outputs, len(rows))
     _vary.run(
-        X.T.ravel(),
-        variation.donors.transpose(2, 0, 1).ravel(),
+        X[rows].T.ravel(),
+        donors.transpose(2, 0, 1).ravel(),
         variation.shared,
         variation.groups.astype(np.int64),
         starts,
@@ -59,12 +66,12 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
         pieces.ends,
         forest.sets,
         pieces.columns,
+        pieces.counts,
         pieces.leaves,
-        own,
         changes,
     )
-    changes += own
-    return changes.transpose(0, 2, 1)
+    changes[:-1] += changes[-1] + forest.base[:, None]
+    return changes[:-1, :, : len(X)].transpose(0, 2, 1)
 
 
 def _quickest(forest: "Forest", variation: Variation, rows: int) -> str:
@@ -75,25 +82,26 @@ def _quickest(forest: "Forest", variation: Variation, rows: int) -> str:
     depth, pieces = np.log2(1 + len(forest.leaves) / trees), max(trees, nodes / _PIECE)
     met, pairs = -pieces * np.expm1(-splits / pieces), (points + 1) // 2  # the pieces that test each group
     step = 0.0045 if pairs.sum() <= 64 else 0.007  # many points outgrow the nearest cache
-    sliced = 0.034 * nodes + 0.005 * splits @ pairs + pairs.sum() * (step * nodes + 1.1 * trees * outputs)
+    sliced = 0.034 * nodes + 0.005 * splits @ pairs + pairs.sum() * (step * nodes + 0.6 * trees * outputs)
     costs = {
-        "bits": 0.2 * nodes + outputs * (0.5 * splits.sum() + 6 * met.sum())
+        "bits": 0.2 * nodes + outputs * (0.25 * splits.sum() + 3 * met.sum())
         if variation.shared
         else 0.2 * nodes + 0.1 * splits @ points + 0.5 * outputs * met @ (points + 2),
         "detours": trees * depth * (8 + depth * (splits @ points) / nodes),
         "slices": (sliced + 12 * inputs * (points.max() + 2)) * -(-rows // ROWS) * ROWS / rows,
-        "plain": points.sum() * (0.03 * nodes + 0.6 * trees * outputs + 12 * inputs) * max(1, 256 / rows),
+        "plain": points.sum() * (0.016 * nodes + 0.3 * trees * outputs + 12 * inputs) * max(1, 256 / rows),
     }
     return min(costs, key=costs.__getitem__)
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """The tests of piece p are `tests[ends[p]:ends[p + 1]]`. Its 65th leaf, for other rows, is 0."""
+    """The tests of piece p are `tests[ends[p]:ends[p + 1]]`. It has `counts[p]` leaves, and then zeros."""
 
     tests: Array
     ends: Ints
     columns: Ints
+    counts: Ints
     leaves: Floats
 
     @classmethod
@@ -132,7 +140,35 @@ class Pieces:
         places = first[count:][::-1]
         leaves[places // _PIECE, :, places % _PIECE] = forest.leaves
         ends = np.searchsorted(piece, np.arange(len(leaves) + 1)).astype(np.int64)
-        return cls(tests, ends, np.repeat(forest.columns, per_tree), leaves)
+        counts = np.bincount(places // _PIECE).astype(np.int32)
+        return cls(tests, ends, np.repeat(forest.columns, per_tree), counts, leaves)
+
+
+@register_jitable(_nrt=False, forceinline=True)
+def _move(
+    leaves: Floats,
+    table: tuple[int, int, int],
+    others: Ints,
+    gone: Any,
+    before: Floats,
+    after: Floats,
+    changes: Floats,
+    line: tuple[int, int],
+) -> None:
+    """Put in `after` the leaves that `others` and `gone` leave, and add their gain on `before` to a line."""
+    (piece, output, count), (point, column), rows = table, line, changes.shape[2]
+    if permutes():
+        first = (piece * leaves.shape[1] + output) * leaves.shape[2]
+        at = (point * changes.shape[1] + column) * (rows // LANES)
+        for part in range(rows // LANES):
+            value = leaves_left(leaves, first, count, load(others, part) | repeated(gone))
+            store(changes, at + part, load(changes, at + part) + (value - load(before, part)))
+            store(after, part, value)
+        return
+    for row in range(rows):
+        one = leaves[uint64(piece), uint64(output), trailing_zeros(~(others[row] | gone))]
+        changes[uint64(point), uint64(column), row] += one - before[row]
+        after[row] = one
 
 
 @kernel(
@@ -145,8 +181,8 @@ class Pieces:
     given("i8"),
     given("u4"),
     given("i4"),
+    given("i4"),
     given("f8", 3),
-    filled("f8", 2),
     filled("f8", 3),
 )
 def _vary(
@@ -159,19 +195,20 @@ def _vary(
     ends: Ints,
     sets: Ints,
     columns: Ints,
+    counts: Ints,
     leaves: Floats,
-    own: Floats,
     changes: Floats,
 ) -> None:
-    """Add each row's scores to `own`, and what each point changes in them to `changes`.
+    """Add what each point changes in each row's scores to `changes`, and the scores themselves after those.
 
     `X` and `donors` run feature by feature. With `shared` donors, each point first gets its change from the
     point before, and those are summed at the end.
     """
-    rows, stride, slots = own.shape[1], len(donors) // len(groups), len(starts)
+    rows, stride, slots = changes.shape[2], len(donors) // len(groups), len(starts)
     ruled_out = np.empty(slots * rows, np.uint64)  # by each group; slot 0 is for the inputs that stay
     once, twice, others = np.empty(rows, np.uint64), np.empty(rows, np.uint64), np.empty(rows, np.uint64)
     moved, plain, before = np.empty(stride, np.uint64), np.empty(rows), np.empty(rows)
+    both, nothing = np.empty(rows, np.uint64), uint64(0)
     # The tests of each slot form a chain, from its `latest` back through `earlier`.
     latest, used, earlier = (
         np.empty(slots, np.int64),
@@ -200,10 +237,10 @@ def _vary(
                 twice[row] |= once[row] & ruled_out[at + uint64(row)]
                 once[row] |= ruled_out[at + uint64(row)]
         for output in range(leaves.shape[1]):
-            column, values = columns[piece] + output, leaves[piece, output]
+            column, table = columns[piece] + output, (piece, output, np.int64(counts[piece]))
             for row in range(rows):
-                plain[row] = values[trailing_zeros(~once[row])]
-                own[column, row] += plain[row]
+                plain[row] = 0
+            _move(leaves, table, once, nothing, plain, plain, changes, (len(changes) - 1, column))
             for turn in range(count):
                 slot = used[turn]
                 if slot == 0:
@@ -222,19 +259,16 @@ def _vary(
                     others[row] = twice[row] | (once[row] & ~ruled_out[at + uint64(row)])
                     before[row] = plain[row]
                 for point in range(points):
+                    line = (first + point, column)
                     if not shared:
                         at = uint64(point * rows)
                         for row in range(rows):
-                            value = values[trailing_zeros(~(others[row] | moved[at + uint64(row)]))]
-                            changes[first + point, column, row] += value - before[row]
+                            both[row] = others[row] | moved[at + uint64(row)]
+                        _move(leaves, table, both, nothing, plain, before, changes, line)
                     elif point == 0 or moved[point] != moved[point - 1]:
-                        gone = moved[point]
-                        for row in range(rows):
-                            value = values[trailing_zeros(~(others[row] | gone))]
-                            changes[first + point, column, row] += value - before[row]
-                            before[row] = value
+                        _move(leaves, table, others, moved[point], before, before, changes, line)
     for slot in range(1, slots if shared else 0):
         for point in range(starts[slot - 1] + 1, starts[slot]):
-            for column in range(len(own)):
+            for column in range(changes.shape[1]):
                 for row in range(rows):
                     changes[point, column, row] += changes[point - 1, column, row]

@@ -1,6 +1,7 @@
 """Fitted preparation as plain data, and the kernel that applies it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -85,6 +86,14 @@ class Preparation:
         ):
             raise ValueError("inconsistent preparation")
 
+    @staticmethod
+    def side_by_side(preparations: "Sequence[Preparation]") -> "Preparation":
+        """One that gives the features of each in turn."""
+        features = np.concatenate([each.features for each in preparations])
+        sizes = np.array([len(each.tables) for each in preparations], np.int32)
+        features["table"] += np.repeat(np.cumsum(sizes) - sizes, [len(p.features) for p in preparations])
+        return Preparation(preparations[0].inputs, features, np.concatenate([p.tables for p in preparations]))
+
     @property
     def paired(self) -> Bools:
         """Which features are made from two columns."""
@@ -107,11 +116,13 @@ class Preparation:
             features[column][which] = new
         return Preparation(after.width, features, self.tables)
 
-    def apply(self, X: Floats) -> Floats:
+    def apply(self, X: Floats, only: Ints | None = None) -> Floats:
+        """All the features, or `only` those at some places."""
         if X.shape[1] != self.inputs:
             raise ValueError("inconsistent width of input")
-        out = np.empty((len(X), len(self.features)))
-        _prepare.run(X, self.features, self.tables, out)
+        features = self.features if only is None else self.features[only]
+        out = np.empty((len(X), len(features)))
+        _prepare.run(X, features, self.tables, out)
         return out
 
 
