@@ -25,8 +25,6 @@ def roughness(model: fw.Model, rows: pd.DataFrame) -> dict[str, float]:
     close = shapley(of_model(model), fields, X, model.explanation.typical, "prediction", ORDERS, 1).values
     if close.ndim == 3:
         close = close[line[:, 0], :, model.rule.decide(values)]
-    elif model.target.classes:
-        close *= np.where(model.rule.decide(values) == model.target.positive, 1, -1)[:, None]
     given, true = (np.argsort(-np.abs(parts))[:, :TOP] for parts in (rough, close))
     errors = np.abs(rough[line, given] / close[line, given] - 1)
     return {

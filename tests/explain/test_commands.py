@@ -81,7 +81,7 @@ def test_one_row_adds_up_to_what_predict_gives_and_shares_its_top_reason(run):
     parts = {each["column"]: each["shapley"] for each in found["shap"]["table"]}
     assert found["prediction"] == line["prediction"] == "No"
     assert found["shap"]["base"] + sum(parts.values()) == pytest.approx(float(line["p_No"]))
-    assert line["reason_1"].startswith(max(parts, key=parts.get)) and "(+0." in line["reason_1"]
+    assert line["reason_1"].startswith(max(parts, key=parts.get)) and "(-0." in line["reason_1"]
     words = ask(run, "explain", "new.csv", "--row", lines.index(line) + 1, "--method", "shap,lime")
     assert "new.csv, is 'No'" in words and "raises it by" in words and "Fidelity" in words
 

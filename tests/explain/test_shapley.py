@@ -59,9 +59,9 @@ def test_a_calibrated_blend_adds_up_to_its_probability_and_reasons_follow_it(ble
     found = fw.Explainer(model, table).shap(table[:20], 60)
     chances = model.predict_proba(table[:20])
     np.testing.assert_allclose(found.values.sum(axis=1) + found.base, chances[:, 1])
-    X, sign = model.schema.encode(table[:20]), np.where(model.predict(table[:20]) == "Yes", 1, -1)[:, None]
+    X = model.schema.encode(table[:20])
     rough = Reasons(model, 2).parts(X, chances)
-    assert np.corrcoef(rough.ravel(), (sign * found.values).ravel())[0, 1] > 0.9
+    assert np.corrcoef(rough.ravel(), found.values.ravel())[0, 1] > 0.9
     np.testing.assert_allclose(Reasons(model, 2).parts(X[7:8], chances[7:8]), rough[7:8])
 
 

@@ -29,7 +29,7 @@ class Reasons:
         self._background: Floats | None = None
 
     def columns(self, X: Floats, values: Floats) -> dict[str, list[str | None]]:
-        """`reason_1` on, as `age = 31 (+0.12)`: the change in the number, or in its class's probability."""
+        """`reason_1` on, as `age = 31 (+0.12)`: the change in the number, or in a class's probability."""
         columns: dict[str, list[str | None]] = {f"reason_{rank + 1}": [] for rank in range(self._count)}
         if not len(X) or not self._count:
             return columns
@@ -44,7 +44,10 @@ class Reasons:
         return columns
 
     def parts(self, X: Floats, values: Floats) -> Floats:
-        """Of shape (rows, columns), for the class that `values` leads to."""
+        """Of shape (rows, columns), for the class that `values` leads to.
+
+        With two classes it is always the positive one, so that signs keep their meaning down a ranked list.
+        """
         if self._background is None:
             self._background = background_for(self._model, X)
         target, starts = self._model.target, self._background
@@ -52,12 +55,9 @@ class Reasons:
         turns = turns.reshape(-1, len(self._fields))[: len(starts)]
         batches = in_batches(X, starts.size * self._subjects[0].outcome.outputs)
         parts = np.concatenate([self._mean_gains(some, starts, turns) for some in batches])
-        if not target.classes:
+        if len(target.classes) <= 2:
             return parts[..., 0]
-        decided = self._model.rule.decide(values)
-        if target.positive is None:
-            return parts[np.arange(len(X)), :, decided]
-        return parts[..., 0] * np.where(decided == target.positive, 1, -1)[:, None]
+        return parts[np.arange(len(X)), :, self._model.rule.decide(values)]
 
     def _mean_gains(self, X: Floats, starts: Floats, turns: Ints) -> Floats:
         step = len(self._subjects)
