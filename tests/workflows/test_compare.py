@@ -142,6 +142,10 @@ def test_equivalence_needs_its_own_evidence():
     assert "practically equivalent" in str(fw.compare(WIDE, learners="C4.5+m,C4.5+m+cf", rope=0.05, **UP))
 
 
+def test_a_learner_may_have_the_same_whole_score_everywhere():
+    assert fw.compare(WIDE.assign(oracle=1, never=0), **UP).mean_ranks["never"] == 6
+
+
 def test_too_few_data_sets_is_said_outright():
     table = pd.DataFrame({"a": [3.1, 3.2, 3.3, 3.4, 3.5], "b": 2.0, "c": 1.0})
     assert "too few data sets" in str(fw.compare(table[["a", "b"]], **UP))

@@ -36,6 +36,8 @@ def test_saving_writes_every_form_and_no_formula(tmp_path):
         saved["verdict.png"].read_bytes()[1:4] == b"PNG" and saved["verdict.pdf"].read_bytes()[:4] == b"%PDF"
     )
     assert all(path.stat().st_size for path in saved.values())
+    alone = saved["verdict-scores.tex"].read_text()
+    assert alone.startswith(r"\begin{tabular}") and alone.count("tabular") == 2
     standings = pd.read_csv(saved["verdict-learners.csv"])
     assert standings.learner[0] == "'=cmd|x" and standings.mean_rank.tolist() == [1, 2, 3]
 

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from foldwise.evaluation.comparison.verdict import Scores, Verdict
 
 TABLES = ("scores", "learners", "pairs")
-FILES = (*(f"verdict{end}" for end in (".md", ".tex", ".png", ".pdf")), *(f"verdict-{t}.csv" for t in TABLES))
+FILES = (
+    *(f"verdict{end}" for end in (".md", ".tex", ".png", ".pdf")),
+    *(f"verdict-{table}{end}" for table in TABLES for end in (".csv", ".tex")),
+)
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -59,7 +62,8 @@ def grid_of(verdict: "Verdict", table: str) -> Grid:
 
 def score_grid(scores: "Scores") -> Grid:
     """The scores of one data set share their decimals, with four significant digits for the largest."""
-    labels = [scores.datasets, *[scores.metrics] * any(scores.metrics)]
+    shared = len(scores.datasets) > 1 and len(set(scores.metrics)) == 1 and scores.metrics[0]
+    labels = [scores.datasets, *[scores.metrics] * (any(scores.metrics) and not shared)]
     rows, best = [], set()
     for row, (values, merits) in enumerate(zip(scores.values, scores.merits, strict=True)):
         largest = np.abs(np.nan_to_num(values)).max() or 1.0
@@ -70,7 +74,7 @@ def score_grid(scores: "Scores") -> Grid:
             (row, len(labels) + int(at))
             for at in np.flatnonzero((merits == merits.max()) & ~np.isnan(values))
         }
-    header = ["data set", "metric"][: len(labels)] + list(scores.learners)
+    header = ["data set" + f" ({shared})" * bool(shared), "metric"][: len(labels)] + list(scores.learners)
     return Grid(header, rows, len(labels), frozenset(best))
 
 
@@ -114,6 +118,7 @@ def save_verdict(verdict: "Verdict", folder: Path) -> list[Path]:
         "verdict.md": written(verdict, "markdown").encode(),
         "verdict.tex": written(verdict, "latex").encode(),
         "verdict.pdf": vl_convert.vegalite_to_pdf(chart.to_dict(validate=False)),
+        **{f"verdict-{table}.tex": written(verdict, "latex", table).encode() for table in TABLES},
     }.items():
         with replacing(folder / name) as file:
             file.write(content)
