@@ -72,7 +72,7 @@ def usable(wanted: Sequence[Learner], outline: Outline) -> tuple[list[Learner], 
     """Those that can take the table on this machine, and why each of the others cannot."""
     reasons = {each.name: each.lacks() or Candidate(each.name, each).refusal(outline) for each in wanted}
     if all(reasons.values()):
-        raise FoldwiseError(" ".join(dict.fromkeys(map(str, reasons.values()))))
+        raise FoldwiseError("\n".join(dict.fromkeys(map(str, reasons.values()))))
     return [each for each in wanted if not reasons[each.name]], {
         name: why for name, why in reasons.items() if why
     }
