@@ -86,24 +86,19 @@ def windows(
             starts = np.arange(0, clock[-1] + 1.5 * usual - span, stride)
             grid = starts[:, None] + np.arange(points) * span / points
             spans.append(stretch[np.searchsorted(clock, grid - usual / 2).clip(max=len(stretch) - 1)])
-            blocks.append(
-                np.stack([_read(grid, clock, each.values[stretch], usual) for each in found], axis=1)
-            )
-    readings = np.concatenate(blocks)
-    if not len(readings):
+            blocks.append(_read(grid, clock, np.array([each.values[stretch] for each in found]), usual))
+    if not len(nearest := np.concatenate(spans)):
         raise FoldwiseError(f"no unbroken stretch of {table.name} is as long as {length}.")
-    readings = normalised(readings) if normalise else readings
-    parts = {str(at): readings[:, :, at] for at in range(points)} if raw else _summaries(readings)
-    nearest = np.concatenate(spans)
     kept = {name: table.original(name).take(nearest[:, 0]).to_pandas() for name in (group, time) if name}
     if outcome:
         kept[outcome.column.name] = _outcomes(table, outcome, nearest)
-    made = {
-        f"{each.column.name}_{part}": values[:, at]
-        for at, each in enumerate(found)
-        for part, values in parts.items()
-    }
-    return pd.DataFrame(kept | made)
+    for at, each in enumerate(found):
+        readings = np.concatenate([block[at] for block in blocks])
+        # With a line for each point of a window, every summary runs along all the windows at once.
+        readings = np.ascontiguousarray((normalised(readings) if normalise else readings).T)
+        parts = enumerate(readings) if raw else _summaries(readings).items()
+        kept |= {f"{each.column.name}_{part}": values for part, values in parts}
+    return pd.DataFrame(kept)
 
 
 def normalise_rows(table: Any, columns: Sequence[str]) -> "pd.DataFrame":
@@ -114,9 +109,10 @@ def normalise_rows(table: Any, columns: Sequence[str]) -> "pd.DataFrame":
 
     table = open_table(table)
     names = [table.find(name) for name in columns]
-    values = normalised(np.column_stack([infer(table, name, "number").values for name in names]))
-    kept = {name: table.original(name).to_pandas() for name in table.names}
-    return pd.DataFrame(kept | dict(zip(names, values.T, strict=True)))
+    values = normalised(np.array([infer(table, name, "number").values for name in names]).T)
+    made = dict(zip(names, values.T, strict=True))
+    kept = {name: table.original(name).to_pandas().copy() for name in table.names if name not in made}
+    return pd.DataFrame(dict.fromkeys(table.names) | kept | made, copy=False)
 
 
 def _duration(value: float | str, dated: bool) -> float:
@@ -139,18 +135,24 @@ def _duration(value: float | str, dated: bool) -> float:
     return amount
 
 
-def _read(grid: Floats, clock: Floats, values: Floats, usual: float) -> Floats:
-    """A signal at the grid's times. It is missing where no reading lies near."""
-    known = ~np.isnan(values)
+def _read(grid: Floats, clock: Floats, signals: Floats, usual: float) -> Floats:
+    """Each of the signals at the grid's times. It is missing where no reading lies near."""
+    known = ~np.isnan(signals)
+    if len(signals) > 1 and (known != known[0]).any():
+        return np.concatenate([_read(grid, clock, each[None], usual) for each in signals])
     if not known.any():
-        return np.full(grid.shape, np.nan)
-    clock, values = clock[known], values[known]
+        return np.full((len(signals), *grid.shape), np.nan)
+    if not known.all():
+        clock, signals = clock[known[0]], signals[:, known[0]]
     after = np.searchsorted(clock, grid).clip(max=len(clock) - 1)
     before = np.maximum(after - 1, 0)
     nearest = np.where(np.abs(clock[after] - grid) <= np.abs(clock[before] - grid), after, before)
     distance = np.abs(clock[nearest] - grid) / usual
-    between = np.where(distance <= _LONGEST_GAP / 2, np.interp(grid, clock, values), np.nan)
-    return np.where(distance <= _ON_TIME, values[nearest], between)
+    readings, late = signals.take(nearest, axis=1), distance > _ON_TIME
+    if late.any():
+        between = [np.interp(grid[late], clock, each) for each in signals]
+        readings[:, late] = np.where(distance[late] <= _LONGEST_GAP / 2, between, np.nan)
+    return readings
 
 
 def _outcomes(table: Table, outcome: Inferred, rows: Ints) -> "pd.Series":
@@ -174,13 +176,13 @@ def _commonest(rows: Ints, labels: Floats) -> Ints:
 
 
 def _summaries(readings: Floats) -> dict[str, Floats]:
-    """The slope is the rise over the whole window, and roughness the mean size of a step."""
-    ramp = np.linspace(-0.5, 0.5, readings.shape[2])
+    """Of one signal. The slope is the rise over the whole window, and roughness the mean size of a step."""
+    ramp = np.linspace(-0.5, 0.5, len(readings))
     return {
-        "mean": readings.mean(axis=2),
-        "sd": readings.std(axis=2),
-        "min": readings.min(axis=2),
-        "max": readings.max(axis=2),
-        "slope": readings @ ramp / (ramp @ ramp),
-        "roughness": np.abs(np.diff(readings)).mean(axis=2),
+        "mean": readings.mean(axis=0),
+        "sd": readings.std(axis=0),
+        "min": readings.min(axis=0),
+        "max": readings.max(axis=0),
+        "slope": np.einsum("p,pw->w", ramp / (ramp @ ramp), readings),
+        "roughness": np.abs(np.diff(readings, axis=0)).mean(axis=0),
     }
