@@ -23,7 +23,7 @@ import foldwise as fw
 ENTRIES = [*functions.ENTRIES, *models.ENTRIES, *commands.ENTRIES]
 SIZES = ("small", "long", "wide")
 HEADER = """\
-| Interface | Fastest peer | Small | Speed | Long: rows | Time | Speed | Wide: speed | 10 x rows | 10 x columns | MB |
+| Interface | Fastest peer | Small | Speed | Long: rows | Time | Speed | Wide: speed | Taller | Wider | MB |
 |---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"""
 
 

@@ -11,6 +11,7 @@ from sklearn import compose, metrics, preprocessing
 
 import foldwise as fw
 from foldwise import information
+from foldwise.stats import nemenyi, sign, wilcoxon
 from timed import peers
 from timed.inputs import FOLDS, fresh
 from timed.measuring import Entry
@@ -45,7 +46,7 @@ def _bowl(settings):
     return sum((value - 0.3) ** 2 for value in settings.values() if not isinstance(value, str))
 
 
-def _tuning(search, sampler, covers=()):
+def _tuning(search, sampler, covers=(), **options):
     """A trial for every 50 rows, and a real setting for every five columns, beside three of other kinds."""
 
     def ours(given):
@@ -68,11 +69,19 @@ def _tuning(search, sampler, covers=()):
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         names, make = list(given.X.columns[::5]), getattr(optuna.samplers, sampler)
-        return lambda: optuna.create_study(sampler=make(seed=0)).optimize(
+        return lambda: optuna.create_study(sampler=make(seed=0, **options)).optimize(
             objective, max(given.rows // 50, 12)
         )
 
     return Entry(f"tune, {search}", ours, {f"Optuna's `{sampler}`": theirs}, covers=covers)
+
+
+def _compare_afresh(scores):
+    """The tests remember their tables, which would make a repeat of one call seem quick."""
+    for module in nemenyi, sign, wilcoxon:
+        for function in vars(module).values():
+            getattr(function, "cache_clear", bool)()
+    return fw.compare(scores, higher_is_better=True)
 
 
 def _worst(y, guess):
@@ -81,7 +90,7 @@ def _worst(y, guess):
 
 def _own_measure(given):
     measure = fw.custom_measure(_worst, higher_is_better=False)
-    return partial(fw.evaluate, target=given.y, predicted=20 * given.X.x3.to_numpy(), metrics=measure)
+    return partial(fw.evaluate, target=given.y, predicted=20 * given.X.x3.to_numpy(), metric=measure)
 
 
 def _bootstrap(given):
@@ -168,7 +177,7 @@ ENTRIES = [
     ),
     Entry(
         "compare",
-        lambda given: partial(fw.compare, given.scores, higher_is_better=True),
+        lambda given: partial(_compare_afresh, given.scores),
         {"SciPy's three tests": lambda given: partial(peers.compare, given.scores)},
     ),
     Entry("custom_measure", _own_measure, {"SciPy's `bootstrap`, 400 resamples": _bootstrap}),
@@ -179,7 +188,7 @@ ENTRIES = [
         rows=10_000,
     ),
     _tuning("random", "RandomSampler", ("Real", "Integer", "Choice", "When")),
-    _tuning("tpe", "TPESampler"),
+    _tuning("tpe", "TPESampler", multivariate=True, group=True, n_startup_trials=7),
     _tuning("bayes-gp", "GPSampler"),
     Entry(
         "windows",

@@ -40,9 +40,12 @@ def _two_targets(training):
 def _two_lines(given):
     from sklearn import impute, pipeline, preprocessing
 
-    steps = impute.SimpleImputer(), preprocessing.StandardScaler(), linear_model.Ridge()
-    fitted = pipeline.make_pipeline(*steps).fit(given.training.X, np.c_[given.training.y, given.training.y])
-    return partial(fitted.predict, given.X)
+    def fitted():
+        steps = impute.SimpleImputer(), preprocessing.StandardScaler(), linear_model.Ridge()
+        return pipeline.make_pipeline(*steps).fit(given.training.X, np.c_[given.training.y, given.training.y])
+
+    folds = [fitted() for _ in range(FOLDS)]
+    return lambda: sum(each.predict(given.X) for each in folds) / FOLDS
 
 
 def _treelite(given):
@@ -75,6 +78,16 @@ def _one_ale(case):
     from PyALE import ale
 
     return ale(case.X, case.estimator, ["x0"], "continuous", explaining.BINS, include_CI=False, plot=False)
+
+
+def _tree_explainer(case):
+    """A few rows at a time, since one call cannot be stopped."""
+    import shap
+
+    background = case.X[-explaining.BACKGROUND :]
+    explainer = shap.TreeExplainer(case.model, background, feature_perturbation="interventional")
+    for first in range(0, case.explained, 20):
+        explainer.shap_values(case.X[first : first + 20], check_additivity=False)
 
 
 def _small_tree(case):
@@ -131,7 +144,7 @@ ENTRIES = [
     Entry(
         "ManyTargets, predict",
         lambda given: partial(_two_targets(given.training).predict, given.X),
-        {"A pipeline that ends in `Ridge`": _two_lines},
+        {"A `Ridge` pipeline for each fold": _two_lines},
         rows=10_000,
     ),
     Entry(
@@ -185,7 +198,7 @@ ENTRIES = [
         "Explainer.shap",
         lambda given: _on_case(explaining.our_shap, given.rows // 5)(given),
         {
-            "shap's `TreeExplainer`": lambda given: _on_case(explaining.shap_package, given.rows // 5)(given),
+            "shap's `TreeExplainer`": lambda given: _on_case(_tree_explainer, given.rows // 5)(given),
             "Woodelf": lambda given: _on_case(explaining.woodelf, given.rows // 5)(given),
         },
     ),

@@ -41,20 +41,19 @@ def entropy(p: Any, base: float = 2) -> float:
     >>> entropy([0.5, 0.25, 0.25])
     1.5
     """
-    return cross_entropy(p, p, base)
+    p = _shares(p)
+    return _mean_surprise(p, p, base)
 
 
 def cross_entropy(p: Any, q: Any, base: float = 2) -> float:
     """The mean surprise of one who expects `q` when events follow `p`."""
-    p, q = _shares(p), _shares(q)
-    if p.shape != q.shape:
-        raise FoldwiseError(f"the two distributions differ in shape: {p.shape} and {q.shape}.")
-    return float(p[p > 0] @ self_information(q[p > 0], base))
+    return _mean_surprise(_shares(p), _shares(q), base)
 
 
 def kl_divergence(p: Any, q: Any, base: float = 2) -> float:
     """What expecting `q` costs beyond expecting `p`."""
-    return max(cross_entropy(p, q, base) - entropy(p, base), 0.0)
+    p = _shares(p)
+    return max(_mean_surprise(p, _shares(q), base) - _mean_surprise(p, p, base), 0.0)
 
 
 def joint_entropy(x: Any, y: Any = None, base: float = 2) -> float:
@@ -95,10 +94,20 @@ def code_lengths(p: Any) -> Ints:
     return lengths
 
 
+def _mean_surprise(p: Floats, q: Floats, base: float) -> float:
+    if p.shape != q.shape:
+        raise FoldwiseError(f"the two distributions differ in shape: {p.shape} and {q.shape}.")
+    logs = np.where(p > 0, q, 1.0)
+    with np.errstate(divide="ignore"):
+        return float(0.0 - np.vdot(p, np.log(logs, out=logs)) / np.log(base))
+
+
 def _codes(labels: Any) -> Ints:
     values = np.asarray(labels)
     if values.ndim != 1:
         raise FoldwiseError(f"labels come as one sequence, not as an array of shape {values.shape}.")
+    if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < len(values):
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]  # counting is quicker than sorting
     if values.dtype != object:
         return np.unique(values, return_inverse=True)[1]
     import pandas as pd

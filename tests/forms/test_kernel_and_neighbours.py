@@ -48,7 +48,7 @@ def test_ties_between_neighbours_do_not_depend_on_the_batch(columns):
     np.testing.assert_array_equal(form.predict(new), np.vstack([form.predict(row[None]) for row in new]))
 
 
-@pytest.mark.parametrize(("rows", "depth", "made"), [(1, 2, 1), (100, 3, 6)])
+@pytest.mark.parametrize(("rows", "depth", "made"), [(1, 2, 1), (100, 3, 6), (2, 17, 37)])
 def test_filters_correlate_then_pool_then_rectify_alike_in_any_batch(rows, depth, made):
     rng = np.random.default_rng(0)
     images, weights = rng.normal(size=(rows, 5, 6, depth)), rng.normal(size=(3, 3, depth, made))

@@ -102,7 +102,10 @@ def _bins(column: Column, values: Floats, edges: Floats) -> Ints:
         # New rows are always later, and a word's hash has no order, so only blanks can tell.
         return np.where(np.isnan(values), _MISSING, 0)
     # A value on an edge is counted midway, so that a column of two values shows a move either way.
-    bins = (np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right") + 1) // 2
+    below, up_to = (
+        passes(values, edges[:, None]).sum(0, np.int8) for passes in (np.greater, np.greater_equal)
+    )
+    bins = (below + up_to + 1) // 2
     if column.kind == "category":
         bins = np.where(values == len(column.levels), _UNSEEN, bins)
     return np.where(np.isnan(values), _MISSING, bins)

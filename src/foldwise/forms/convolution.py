@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
+from foldwise.data.signals import normalised
 from foldwise.forms.form import require
 from foldwise.forms.network import Network
 from foldwise.forms.plain import VariedPlainly, in_blocks
@@ -34,27 +35,42 @@ class Filters:
         (tall, wide, *_), (down, across) = self.weights.shape, self.pool
         rows, height, width, depth = images.shape
         require(depth == self.weights.shape[2], "channels")
-        # With the rows last in memory, a line of all the images is one run for vector instructions.
-        padded = np.zeros((depth, height + tall - 1, width + wide - 1, rows), np.float32)
-        padded[:, tall // 2 : tall // 2 + height, wide // 2 : wide // 2 + width] = images.transpose(
-            3, 1, 2, 0
-        )
-        taps, weights = self._taps
-        line, kept = padded.shape[2] * rows, (height - height % down, width - width % across)
-        offsets = taps @ (line, rows, padded.shape[1] * line)
-        out = np.empty((weights.shape[1], kept[0], kept[1] * rows), np.float32)
-        correlate.run(padded.ravel(), offsets, line, weights, out)
-        out = out.reshape(len(out), *kept, rows)[: len(self.bias)]
-        pooled = reduce(np.maximum, (out[:, top::down, left::across] for top, left in np.ndindex(self.pool)))
-        pooled += self.bias[:, None, None, None]
-        return np.maximum(pooled, 0, out=pooled).transpose(3, 1, 2, 0)
+        padded = np.zeros((rows, height + tall - 1, width + wide - 1, depth), np.float32)
+        padded[:, tall // 2 : tall // 2 + height, wide // 2 : wide // 2 + width] = images
+        made = self._grouped.shape[0] * self._grouped.shape[2]
+        out = np.zeros((rows, height // down, width // across, made), np.float32)
+        starts, taps, ends = _places((tall, wide, depth), (down, across), padded.shape[2], out.shape[1:])
+        correlate.run(_flat(padded), starts, taps, self._grouped, ends, _flat(out))
+        return out[..., : len(self.bias)]
 
     @cached_property
-    def _taps(self) -> tuple[Ints, Floats]:
-        """Each weight's place in the filter, and the weights, both filled out to multiples of four."""
-        weights = self.weights.reshape(-1, self.weights.shape[3]).astype(np.float32)
-        taps, spare = np.indices(self.weights.shape[:3]).reshape(3, -1).T, -np.array(weights.shape) % 4
-        return np.pad(taps, ((0, spare[0]), (0, 0))), np.pad(weights, ((0, spare[0]), (0, spare[1])))
+    def _grouped(self) -> Floats:
+        """The biases and weights as the kernel takes them."""
+        from foldwise.forms.correlate import FILTERS
+
+        lines = np.vstack([self.bias, self.weights.reshape(-1, len(self.bias))])
+        lines = np.pad(lines, ((0, 0), (0, -len(self.bias) % FILTERS)))
+        return lines.reshape(len(lines), -1, FILTERS).transpose(1, 0, 2).astype(np.float32, order="C")
+
+
+@lru_cache(maxsize=64)
+def _places(
+    size: tuple[int, int, int], pool: tuple[int, int], line: int, pooled: tuple[int, int, int]
+) -> tuple[Ints, Ints, Ints]:
+    """In a flat image that is `line` wide: each window's start, its cells from there, and where it goes."""
+    from foldwise.forms.correlate import PLACES
+
+    (down, across), (height, width, made) = pool, pooled
+    steps = np.array([line * size[2], size[2], 1])
+    top, left = np.indices((height * down, width * across)).reshape(2, -1)
+    # Doing some places again changes no maximum.
+    top, left = (np.resize(each, len(each) + -len(each) % PLACES) for each in (top, left))
+    ends = (top // down * width + left // across) * made
+    return top * steps[0] + left * steps[1], steps @ np.indices(size).reshape(3, -1), ends
+
+
+def _flat(images: Floats) -> Floats:
+    return images.reshape(len(images), math.prod(images.shape[1:]))
 
 
 @stored
@@ -109,11 +125,3 @@ def as_images(X: Floats, shape: tuple[int, int, int], normalises: bool) -> Float
     images = X.reshape(len(X), shape[0], shape[1] * shape[2])
     images = normalised(images) if normalises else images
     return images.reshape(len(X), *shape).transpose(0, 2, 3, 1)
-
-
-def normalised(signals: Floats) -> Floats:
-    """Each signal along the last axis, with a mean of zero and a standard deviation of one, unless it is
-    flat.
-    """
-    spread = signals.std(axis=-1, keepdims=True)
-    return (signals - signals.mean(axis=-1, keepdims=True)) / np.where(spread > 0, spread, 1)

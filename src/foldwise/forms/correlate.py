@@ -2,47 +2,65 @@
 
 from typing import Any
 
-import numpy as np
-from numba import int64, uint64
-from numba.extending import register_jitable
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from foldwise.arrays import Floats, Ints
 from foldwise.kernels import filled, given, kernel
 
-_RUN = 512
+#: The sums of this many places and filters are held in twelve vector registers, and never leave them.
+PLACES, FILTERS = 6, 32 if binding.get_host_cpu_features().get("avx512f") else 16
+_SUMS = ir.VectorType(ir.FloatType(), FILTERS)
 
 
-@kernel(given("f4"), given("i8"), int64, given("f4", 2), filled("f4", 3))
-def correlate(cells: Floats, offsets: Ints, line: int, weights: Floats, out: Floats) -> None:
-    """`out[filter, top, i]` is the sum over taps of `weights[tap, filter] * cells[top * line + i + offset]`.
+@kernel(given("f4", 2), given("i8"), given("i8"), given("f4", 3), given("i8"), filled("f4", 2))
+def correlate(images: Floats, starts: Ints, taps: Ints, weights: Floats, ends: Ints, out: Floats) -> None:
+    """At each place, a filter sums its weights times the image's cells at `starts[place] + taps`.
 
-    It takes four taps of four filters at a time. Unlike BLAS it adds in one order, whatever the batch.
+    `out[row, ends[place] + filter]` is raised to that sum, which from zeros gives pooling and ReLU at once.
+    `weights` has the shape (groups, 1 + taps, FILTERS), with the biases first. Unlike BLAS this adds in one
+    order, whatever the batch.
     """
-    sums = np.empty((4, _RUN), np.float32)
-    for top in range(out.shape[1]):
-        for first in range(0, out.shape[2], _RUN):
-            count, start = uint64(min(_RUN, out.shape[2] - first)), top * line + first
-            for made in range(0, len(out), 4):
-                sums[:] = 0
-                for tap in range(0, len(offsets), 4):
-                    at0, at1 = uint64(start + offsets[tap]), uint64(start + offsets[tap + 1])
-                    at2, at3 = uint64(start + offsets[tap + 2]), uint64(start + offsets[tap + 3])
-                    a, b = _four(weights, tap, made), _four(weights, tap, made + 1)
-                    c, d = _four(weights, tap, made + 2), _four(weights, tap, made + 3)
-                    for i in range(count):
-                        x = cells[at0 + i], cells[at1 + i], cells[at2 + i], cells[at3 + i]
-                        sums[0, i], sums[1, i] = _add(sums[0, i], a, x), _add(sums[1, i], b, x)
-                        sums[2, i], sums[3, i] = _add(sums[2, i], c, x), _add(sums[3, i], d, x)
-                for each in range(4):
-                    for i in range(count):
-                        out[made + each, top, uint64(first) + i] = sums[each, i]
+    for row in range(len(images)):
+        for group in range(len(weights)):
+            image, filters, cells = images[row], weights[group], out[row, group * FILTERS :]
+            for place in range(0, len(starts), PLACES):
+                _tile(image, starts[place:], taps, filters, ends[place:], cells)
 
 
-@register_jitable(_nrt=False, forceinline=True)
-def _four(weights: Floats, tap: int, made: int) -> tuple[Any, ...]:
-    return weights[tap, made], weights[tap + 1, made], weights[tap + 2, made], weights[tap + 3, made]
+def _typed_tile(_: Any, image: Any, starts: Any, taps: Any, weights: Any, ends: Any, out: Any) -> Any:
+    return types.none(image, starts, taps, weights, ends, out), _build_tile
 
 
-@register_jitable(fastmath={"contract"}, forceinline=True)
-def _add(total: Any, weights: Any, x: Any) -> Any:
-    return total + weights[0] * x[0] + weights[1] * x[1] + weights[2] * x[2] + weights[3] * x[3]
+def _build_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    image, starts, taps, weights, ends, out = (
+        context.make_array(kind)(context, builder, value)
+        for kind, value in zip(signature.args, arguments, strict=True)
+    )
+
+    def at(array: Any, place: Any) -> Any:
+        return builder.gep(array.data, [ir.IntType(64)(place) if isinstance(place, int) else place])
+
+    def vector(address: Any) -> Any:
+        return builder.bitcast(address, _SUMS.as_pointer())
+
+    corners = [at(image, builder.load(at(starts, place))) for place in range(PLACES)]
+    sums = [cgutils.alloca_once_value(builder, builder.load(vector(weights.data), align=4)) for _ in corners]
+    with cgutils.for_range(builder, taps.nitems) as loop:
+        offset = builder.load(at(taps, loop.index))
+        weight = builder.load(builder.gep(vector(at(weights, FILTERS)), [loop.index]), align=4)
+        for corner, total in zip(corners, sums, strict=True):
+            cell = builder.load(builder.gep(corner, [offset]))
+            one = builder.insert_element(_SUMS(None), cell, ir.IntType(32)(0))
+            repeated = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), FILTERS)(None))
+            product = builder.fmul(weight, repeated, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+    for place, total in enumerate(sums):
+        end = vector(at(out, builder.load(at(ends, place))))
+        old, new = builder.load(end, align=4), builder.load(total)
+        builder.store(builder.select(builder.fcmp_ordered(">", new, old), new, old), end, align=4)
+
+
+_tile: Any = intrinsic(_typed_tile)

@@ -17,16 +17,17 @@ def sign_test(differences: Floats, alpha: float = 0.05) -> Outcome:
 @lru_cache(maxsize=1024)
 def wins_test(test: str, wins: int, losses: int, alpha: float) -> Outcome:
     """The critical value is the fewest wins, by either side, that are significant."""
-    from scipy.stats import binom, binomtest
+    from scipy.special import betainc, betaincinv
 
     count, name = wins + losses, "share of wins less share of losses"
     if not count:
         return Outcome(test, "wins", 0, 1.0, alpha, Effect(name, 0.0, -1.0, 1.0), least_p=1.0)
-    found = binomtest(wins, count)
-    low, high = found.proportion_ci(1 - alpha)
+    # SciPy's binomtest searches for these bounds of Clopper and Pearson, which takes a millisecond a pair.
+    low = betaincinv(wins, losses + 1, alpha / 2) if wins else 0.0
+    high = betaincinv(wins + 1, losses, 1 - alpha / 2) if losses else 1.0
     effect = Effect(name, *(float(2 * share - 1) for share in (wins / count, low, high)))
-    enough = np.flatnonzero(2 * binom.sf(np.arange(count + 1) - 1, count, 0.5) <= alpha)
+    most = np.arange(1, count + 1)
+    p_values = np.minimum(2 * betainc(most, count - most + 1, 0.5), 1)
+    enough, p_value = most[p_values <= alpha], float(p_values[max(wins, losses) - 1])
     critical = float(enough[0]) if len(enough) else math.nan
-    return Outcome(
-        test, "wins", wins, float(found.pvalue), alpha, effect, None, critical, (), 0.5 ** (count - 1)
-    )
+    return Outcome(test, "wins", wins, p_value, alpha, effect, None, critical, (), 0.5 ** (count - 1))

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Bools, Floats
 from foldwise.stats.outcome import Effect, Outcome
 
 MOST_EXACT = 200
@@ -16,7 +16,10 @@ MOST_EXACT = 200
 
 def rank_sums(differences: Floats) -> tuple[float, float]:
     """R+ and R-. Zeros are ranked with the rest, and their ranks are split between the two."""
-    ranks = _ranks(differences)
+    return _sums(_ranks(differences), differences)
+
+
+def _sums(ranks: Floats, differences: Floats) -> tuple[float, float]:
     above = float(ranks @ (np.sign(differences) + 1) / 2)
     return above, float(ranks.sum()) - above
 
@@ -26,7 +29,7 @@ def wilcoxon(differences: Floats, alpha: float = 0.05) -> Outcome:
 
     An infinite difference, from a failure, takes the highest rank.
     """
-    ranks, (above, below) = _ranks(differences), rank_sums(differences)
+    above, below = _sums(ranks := _ranks(differences), differences)
     signed, zeros = ranks[differences != 0], float(ranks[differences == 0].sum()) / 2
     chances = _at_most(tuple(np.sort(2 * signed).astype(int).tolist()))
     smaller, rejected = min(above, below), np.flatnonzero(2 * chances <= alpha)
@@ -51,9 +54,9 @@ def walsh_averages(differences: Floats) -> Floats:
 
 
 def _ranks(differences: Floats) -> Floats:
-    from scipy.stats import rankdata
-
-    return rankdata(np.abs(differences))
+    """Ties share their mean rank. SciPy's rankdata would take half of the whole test's time."""
+    ordered = np.sort(sizes := np.abs(differences))
+    return (ordered.searchsorted(sizes, "left") + ordered.searchsorted(sizes, "right") + 1) / 2
 
 
 @lru_cache(maxsize=16)
@@ -73,11 +76,17 @@ def _at_most(doubled: tuple[int, ...]) -> Floats:
     return np.where(counts > 0, np.cumsum(counts) / 2.0 ** len(doubled), 1.0)
 
 
+@lru_cache(maxsize=1)
+def _pairs_and_cut(count: int, alpha: float) -> tuple[Bools, int]:
+    """Which Walsh averages are distinct, and how many at each end lie outside the interval."""
+    cut = (2 * _at_most(tuple(range(2, 2 * count + 1, 2)))[::2] <= alpha).sum()
+    return np.tri(count, dtype=bool), int(cut)
+
+
 def _hodges_lehmann(differences: Floats, alpha: float) -> Effect:
     """The median Walsh average, with the interval that inverts the test on untied ranks."""
-    count = len(differences)
-    averages = np.sort(walsh_averages(differences)[np.triu_indices(count)])
-    cut = int((2 * _at_most(tuple(range(2, 2 * count + 1, 2)))[::2] <= alpha).sum())
+    pairs, cut = _pairs_and_cut(len(differences), alpha)
+    averages = np.sort(walsh_averages(differences)[pairs])
     low, high = (averages[cut - 1], averages[-cut]) if cut else (-math.inf, math.inf)
     middle = walsh_averages(averages[[(len(averages) - 1) // 2, len(averages) // 2]])[0, 1]
     return Effect("Hodges-Lehmann difference", float(middle), float(low), float(high))

@@ -11,8 +11,8 @@ from foldwise.data.inference import Inferred, infer
 from foldwise.data.options import Reading
 from foldwise.data.reading import Table, open_table
 from foldwise.data.roles import group_codes, time_values
+from foldwise.data.signals import normalised
 from foldwise.errors import FoldwiseError
-from foldwise.forms.convolution import normalised
 
 if TYPE_CHECKING:
     import pandas as pd

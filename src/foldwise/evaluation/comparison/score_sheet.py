@@ -99,8 +99,10 @@ def rounded(values: Floats, digits: int = _DIGITS, like: Floats | None = None) -
 
     The digits are counted from the leading one of `like`, which is the values themselves by default.
     """
-    sizes = np.nan_to_num(np.abs(values if like is None else like), nan=1.0, posinf=1.0)
-    places = digits - 1 - np.floor(np.log10(np.where(sizes > 0, sizes, 1.0))).astype(int)
+    sizes = np.abs(values if like is None else like)
+    places = digits - 1 - np.floor(np.log10(np.where((sizes > 0) & (sizes < np.inf), sizes, 1.0))).astype(int)
+    if ((places >= 0) & (places <= 22)).all():  # these powers of ten are exact
+        return np.rint(values * 10.0**places) / 10.0**places
     return np.vectorize(lambda value, place: round(float(value), int(place)), otypes=[float])(values, places)
 
 
