@@ -93,9 +93,21 @@ def _where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, chosen), generate
 
 
-def _widened(_: Any, lanes: Any) -> Any:
-    kind = Lanes(types.uint64, lanes.count)
-    return kind(lanes), lambda context, builder, _, given: builder.zext(*given, context.get_value_type(kind))
+def _from_quarters(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Floats from the four 16-bit parts that each has in memory."""
+    kind, count = Lanes(types.float64, a.count), a.count
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        def zipped(first: Any, second: Any, bits: int) -> Any:
+            order = [place + half for place in range(count) for half in (0, count)]
+            both = builder.shuffle_vector(first, second, ir.VectorType(INT32, 2 * count)(order))
+            return builder.bitcast(both, ir.VectorType(ir.IntType(2 * bits), count))
+
+        low, high = (zipped(arguments[at], arguments[at + 1], 16) for at in (0, 2))
+        whole = zipped(low, high, 32)
+        return builder.bitcast(whole, context.get_value_type(kind))
+
+    return kind(a, a, a, a), generate
 
 
 def _first_zero(_: Any, lanes: Any) -> Any:
@@ -128,7 +140,7 @@ def _define(symbol: Any, build: Callable[[Any, Any, Any], Any]) -> None:
 
 store: Any = intrinsic(_store)
 where: Any = intrinsic(_where)
-widened: Any = intrinsic(_widened)
+from_quarters: Any = intrinsic(_from_quarters)
 first_zero: Any = intrinsic(_first_zero)
 equal = _elementwise(_comparison("=="))
 

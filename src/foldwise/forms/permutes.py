@@ -14,7 +14,7 @@ from foldwise.forms.lanes import INT32, Lanes
 
 #: One look-up reads two registers' worth of its table, which must not end sooner.
 TABLE_BYTES = 128
-_INSTRUCTIONS = {types.uint8: "qi", types.float64: "pd"}
+_INSTRUCTIONS = {types.uint8: "qi", types.uint16: "hi", types.float64: "pd"}
 
 
 def _can_permute(context: Any) -> bool:

@@ -46,7 +46,7 @@ def vary_by_slices(forest: "Forest", sweep: Sweep, X: Floats, variation: Variati
     channels = aligned((1 + pairs.max()) * sweep.channels * BLOCK).reshape(-1, sweep.channels, BLOCK)
     sets = aligned((_EVERYBODY + int(np.diff(sweep.ends[:, 1]).max())) * starts[-1] * LANES + BLOCK)
     largest = np.where(sweep.sources["flags"] & CATEGORICAL, 0xFFFF, sweep.sources["count"]).max()
-    digits = -(-int(largest).bit_length() // 4)
+    digits = 2 if largest < 16**2 else 4
     index = aligned(len(channels) * sweep.channels * digits * _ENTRIES * LANES)
     sums = aligned(forest.outputs * starts[-1] * BLOCK, np.float64).reshape(-1, BLOCK)
     cells = np.zeros((2 * len(channels), ROWS, X.shape[1]))
@@ -57,7 +57,7 @@ def vary_by_slices(forest: "Forest", sweep: Sweep, X: Floats, variation: Variati
         fill_channels.run(lines[:BLOCK], sweep.sources, sweep.cuts, channels)
         fill_channels.run(lines[BLOCK:], varied, sweep.cuts, channels[1:])
         sums[:] = np.repeat(forest.base, starts[-1])[:, None]
-        trees = (sweep.steps, sweep.ends, forest.columns, sweep.leaves)
+        trees = (sweep.steps, sweep.ends, forest.columns, sweep.leaves, sweep.quarters)
         _slice.run(channels.ravel(), spans, starts[-1], digits, *trees, index, sets, sums)
         out[:, rows] = sums.reshape(forest.outputs, -1, ROWS)[:, places, :count].transpose(1, 2, 0)
     return out
@@ -74,15 +74,16 @@ def _tested(channels: Ints, channel: int, mask: int, level: int) -> Any:
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _passing(channels: Ints, index: Ints, sizes: tuple[int, int, int], step: Any, block: int) -> Any:
-    """The same for a step, but a rank is compared one hexadecimal digit at a time, from the `index`."""
-    (blocks, width, digits), channel, level = sizes, np.int64(step.channel), np.int64(step.level)
-    if step.mask != 0xFFFF:
-        return _tested(channels, block * width + channel, np.int64(step.mask), level)
+def _passing(channels: Ints, index: Ints, sizes: tuple[int, int, int], test: Any, block: int) -> Any:
+    """The same, but a rank is compared one hexadecimal digit at a time, from the `index`."""
+    (blocks, width, digits), (channel, mask, level) = sizes, test
+    if mask != 0xFFFF:
+        return _tested(channels, block * width + channel, mask, level)
     bits = repeated(0)
-    for digit in range(digits):
-        at = ((channel * digits + digit) * _ENTRIES + ((level >> 4 * digit) & 15)) * blocks + block
-        bits = load(index, at + blocks) | (load(index, at) & bits)
+    for digit in range(4):
+        if digit < 2 or digits > 2:
+            at = ((channel * digits + digit) * _ENTRIES + ((level >> 4 * digit) & 15)) * blocks + block
+            bits = load(index, at + blocks) | (load(index, at) & bits)
     return bits
 
 
@@ -103,6 +104,7 @@ def _split(sets: Ints, places: tuple[int, int, int, int], at: int, passing: Any)
     given("i8", 2),
     given("i4"),
     given("f8", 2),
+    given("u2"),
     filled("u2"),
     filled("u2"),
     filled("f8", 2),
@@ -116,6 +118,7 @@ def _slice(
     ends: Ints,
     columns: Ints,
     leaves: Floats,
+    quarters: Ints,
     index: Ints,
     sets: Ints,
     sums: Floats,
@@ -154,18 +157,29 @@ def _slice(
             end_of[begin], fresh = top, place == last or steps[place + 1].target != step.target
             code = trailing_zeros(np.int64(step.target)) if fresh else _SPARE
             low, varied = spans[step.channel, 0], spans[step.channel, 1] - spans[step.channel, 0]
+            test = np.int64(step.channel), np.int64(step.mask), np.int64(step.level)
             places = (begin * vectors, end * vectors, top * vectors, code * vectors)
             for at in range(varied):
-                _split(sets, places, low + at, _passing(channels, index, sizes, step, at + 1))
-            own = _passing(channels, index, sizes, step, 0)
-            for at in range(vectors - varied):
-                _split(sets, places, at + varied * (at >= low), own)
+                _split(sets, places, low + at, _passing(channels, index, sizes, test, at + 1))
+            own = _passing(channels, index, sizes, test, 0)
+            for at in range(low):
+                _split(sets, places, at, own)
+            for at in range(low + varied, vectors):
+                _split(sets, places, at, own)
+        span = ends[tree, 1], ends[tree + 1, 1]
+        # Numbers that fit in a byte are spelt out two to a lane.
+        parts, picked = (_BITS // 2, repeated(0x0101)) if bits <= 8 else (_BITS, one)
         for at in range(vectors):
-            for part in range(_BITS):
-                number, binary, lane_bit = repeated(0), repeated(0), repeated(part)
-                for bit in range(bits):
-                    binary = binary ^ load(sets, (bits - 1 - bit) * vectors + at)
-                    number = (number << one) | ((binary >> lane_bit) & one)
+            binary = repeated(0)
+            for bit in range(bits - 1, -1, -1):
+                binary = binary ^ load(sets, bit * vectors + at)
+                store(sets, bit * vectors + at, binary)
+            for part in range(parts):
+                number, lane_bit = repeated(0), repeated(part)
+                for bit in range(bits - 1, -1, -1):
+                    number = (number << one) | ((load(sets, bit * vectors + at) >> lane_bit) & picked)
+                if parts < _BITS:
+                    store(held, part + parts, number >> repeated(8))
+                    number = number & repeated(0xFF)
                 store(held, part, number)
-            line = columns[tree] * vectors + at
-            add_leaves(leaves, ends[tree, 1], ends[tree + 1, 1], held, BLOCK, sums, line, vectors)
+            add_leaves(leaves, quarters, span, held, BLOCK, sums, (columns[tree] * vectors + at, vectors))

@@ -12,6 +12,7 @@ Where each level of a tree asks one question, as in CatBoost's, one step serves 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -106,6 +107,11 @@ class Sweep:
         steps, ends = _by_level(self.steps.copy(), self.ends.copy())
         return replace(self, steps=steps, ends=ends)
 
+    @cached_property
+    def quarters(self) -> Ints:
+        """The leaves as `add_leaves` looks them up."""
+        return self.leaves.view(np.uint16).reshape(*self.leaves.shape, 4).transpose(0, 2, 1).ravel()
+
     def of_channels(self, of_sources: Array) -> Array:
         """A value for each source, as one for each of its channels."""
         return np.repeat(of_sources, np.diff(self.sources["channel"], append=self.channels))
@@ -117,7 +123,9 @@ class Sweep:
         for first in range(0, len(X), blocks * BLOCK):
             rows = slice(first, first + blocks * BLOCK)
             fill_channels.run(X[rows], self.sources, self.cuts, channels)
-            _sweep.run(channels, self.steps, self.ends, columns, self.leaves, base, sums, out[rows])
+            _sweep.run(
+                channels, self.steps, self.ends, columns, self.leaves, self.quarters, base, sums, out[rows]
+            )
         return out
 
 
@@ -242,6 +250,7 @@ def fill_channels(X: Floats, sources: Array, cuts: Floats, channels: Ints) -> No
     given("i8", 2),
     given("i4"),
     given("f8", 2),
+    given("u2"),
     given("f8"),
     filled("f8", 2),
     filled("f8", 2),
@@ -252,6 +261,7 @@ def _sweep(
     ends: Ints,
     columns: Ints,
     leaves: Floats,
+    quarters: Ints,
     base: Floats,
     sums: Floats,
     out: Floats,
@@ -278,7 +288,8 @@ def _sweep(
                     moves = (tested > _repeated(step.level)) & equal(held, _repeated(step.start))
                     held = where(moves, _repeated(step.target), held)
                 store(reached, part, held)
-            add_leaves(leaves, ends[tree, 1], ends[tree + 1, 1], reached, rows, sums, columns[tree], 1)
+            span = ends[tree, 1], ends[tree + 1, 1]
+            add_leaves(leaves, quarters, span, reached, rows, sums, (np.int64(columns[tree]), np.int64(1)))
         for row in range(rows):
             for output in range(len(base)):
                 out[uint64(block * BLOCK + row), output] = sums[output, row]

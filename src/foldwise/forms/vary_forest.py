@@ -44,6 +44,8 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
     )
     require(variation.groups.min() >= -1 and variation.groups.max() < len(variation.points), "groups")
     require(max(X.size + variation.donors.size, len(X) * (variation.starts[-1] + 1)) < 2**31, "size of chunk")
+    if not forest.splits[variation.groups >= 0].any():
+        return np.repeat(forest.predict(X)[None], variation.starts[-1], axis=0)
     if (way := _quickest(forest, variation, max(len(X), 1))) == "plain":
         return vary_plainly(forest.predict, X, variation, forest.outputs)
     if way == "slices" and forest.layout:
@@ -147,7 +149,7 @@ class Pieces:
 @register_jitable(_nrt=False, forceinline=True)
 def _move(
     leaves: Floats,
-    table: tuple[int, int, int],
+    table: tuple[int, int, Any],
     others: Ints,
     gone: Any,
     before: Floats,
