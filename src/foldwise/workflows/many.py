@@ -17,7 +17,7 @@ from foldwise.data.reading import Table, open_table
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.blind import blind_predictions
-from foldwise.evaluation.corrected import WIDEN, Scored, corrected_estimate, headline
+from foldwise.evaluation.corrected import WIDEN, Scored, corrected_estimate, headline, hidden_loss
 from foldwise.evaluation.joint import Joint
 from foldwise.kernels import compile_kernels
 from foldwise.metrics.predictions import Predictions
@@ -113,6 +113,8 @@ def fit_many(
     started += compile_kernels()
     checked = audit(tasks[0], plan.seed, keep_columns=plan.positional)
     base, structure = checked.task, structure_of(checked.task, checked.together)
+    if test is not None:  # a missing column is better found now
+        test.find_all([*base.schema.names, *(task.target.name for task in tasks)])
     structure = replace(structure, classes=_strata(tasks)) if base.target.classes else structure
     folds = (draw_sealed if chain or plan.how == "stack" else draw_folds)(base, structure, plan.cv, plan.seed)
     own = [base.changed(target=task.target, y=task.y, findings=()) for task in tasks]
@@ -229,7 +231,9 @@ def _as_linked(
         error_size=None,
         conformal=Conformal.of(held, problem.units(rows)),
         seen=Seen.of(task.X, task.y, rows, copied),
-        held=OutOfFold(task.source_rows[rows], scored.folds, held.y, values, decisions),
+        held=OutOfFold(
+            task.source_rows[rows], scored.folds, held.y, values, decisions, hidden_loss(problem, scored)
+        ),
     )
     return reviewed(linked, task, problem, model.review.clock if model.review else {})
 
