@@ -21,7 +21,7 @@ def whisker_list(
     import altair as alt
 
     names = list(columns["name"])
-    rows = chart_of(columns).encode(y=alt.Y("name:N", title=None).scale(domain=names).axis(labelLimit=260))
+    rows = chart_of(columns).encode(y=alt.Y("name:N", title=None).scale(domain=names).axis(labelLimit=420))
 
     def across(field: str) -> alt.X:
         return (

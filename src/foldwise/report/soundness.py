@@ -46,10 +46,15 @@ _ROLES = {
 }
 
 
+def _heading(finding: Finding) -> tuple[Tone, str]:
+    return _TITLES.get(finding.code, ("care", finding.code.replace("_", " ").capitalize()))
+
+
 def notices(findings: Sequence[Finding], discretion: Discretion) -> list[Block]:
+    """Mere notes come last, since a page folds away all but the first few."""
     found = []
-    for finding in findings[:_MOST_FINDINGS]:
-        tone, title = _TITLES.get(finding.code, ("care", finding.code.replace("_", " ").capitalize()))
+    for finding in sorted(findings, key=lambda each: _heading(each)[0] == "plain")[:_MOST_FINDINGS]:
+        tone, title = _heading(finding)
         remedy = discretion.text(finding.remedy, finding.columns)
         found.append(Notice(tone, title, discretion.message(finding), remedy))
     more = len(findings) - len(found)
