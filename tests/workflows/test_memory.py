@@ -17,7 +17,7 @@ def test_a_table_past_the_cap_is_sampled_and_the_summary_says_so(command, tmp_pa
     options = "--target", "y", "--learners", "linear", "--trials", 1, "--out", "run"
     done = command("fit", "long.parquet", *options, "--memory", "1GB")
     assert done.returncode == 0, done.stderr
-    assert "has 1,400,000 rows, too many for 1 GB" in " ".join(done.stdout.split())
+    assert "1,400,000 rows of long.parquet are too many for 1 GB" in " ".join(done.stdout.split())
     model = fw.load(tmp_path / "run")
     assert model.summary.rows < 1_400_000 and model.estimate.low < 1 < model.estimate.high
     np.testing.assert_array_equal(model.held.y, x.sum(axis=1)[model.held.rows])

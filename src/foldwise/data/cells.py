@@ -34,6 +34,8 @@ def to_arrow(values: Any) -> pa.Array:
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             values = _spelled(values)
     if isinstance(values, pa.ChunkedArray):
+        # The offsets of a plain string end at 2 GiB.
+        values = values.cast(TEXT) if values.type == pa.string() and values.nbytes > 2**30 else values
         values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     return values.cast(TEXT) if pa.types.is_null(values.type) or values.type == pa.string_view() else values
 

@@ -19,7 +19,7 @@ _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 # Python and its libraries, in the coordinator and in each worker.
 _COORDINATOR, WORKER = 0.45e9, 0.2e9
 # Beside a row's features: its target, weight, line, hashes and folds. And what parsing its cells borrows.
-_ROW, _PARSING = 100, 150
+_ROW, _PARSING = 100, 130
 # The candidates get the rest.
 _TABLE_SHARE = 0.42
 #: A sample grows by this much before it is thinned again.
@@ -65,7 +65,7 @@ class Room:
 
     def most_rows(self, as_read: float, slots: float) -> int:
         """For rows of so many bytes `as_read`, which become so many `slots` of the matrix."""
-        reading = max(SLACK * as_read, as_read + _PARSING, 16 * slots + _ROW)
+        reading = max(SLACK * as_read + _PARSING, 16 * slots + 2 * _ROW)
         return int(self.usable / max(reading, (8 * slots + _ROW) / _TABLE_SHARE))
 
     def for_candidates(self, rows: int, slots: int) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data.cells import is_text
 from foldwise.data.findings import Finding
 from foldwise.data.room import SLACK, Room
 from foldwise.data.table import Table, concatenated
@@ -28,8 +29,7 @@ class _Piece:
     places: Ints
 
     def up_to(self, highest: float) -> "_Piece":
-        if (kept := self.lots <= highest).all():
-            return self
+        kept = self.lots <= highest
         return _Piece(_filtered(self.table, kept), self.lots[kept], self.places[kept])
 
 
@@ -46,40 +46,43 @@ class Sampler:
 
     def of_chunks(self, chunks: Iterable[Table]) -> Table:
         rng, pieces = np.random.default_rng(self.seed), list[_Piece]()
-        rows, held, highest, sizes = 0, 0, 1.0, np.zeros(1)
+        rows, drawn, held, highest, sizes = 0, 0, 0, 1.0, np.zeros(1)
         for chunk in chunks:
-            count = len(chunk)
-            pieces.append(_Piece(chunk, rng.random(count), np.arange(rows, rows + count)).up_to(highest))
-            rows, held = rows + count, held + len(pieces[-1].lots)
-            sizes = sizes + np.array([*map(_bytes_of, chunk.columns.values())] or [0])
-            cells = sizes / max(rows, 1)
-            slots = np.where(cells > _PROSE_BYTES, np.minimum(cells / _WORD_BYTES, MAX_WORDS), 1)
-            if held > SLACK * (most := self._most(cells.sum(), slots.sum())):
+            piece = _Piece(chunk, rng.random(len(chunk)), np.arange(rows, rows + len(chunk)))
+            # A file of one chunk is left as it is.
+            if len(pieces) == 1:
+                pieces[0] = pieces[0].up_to(highest)
+            pieces.append(piece := piece.up_to(highest) if pieces else piece)
+            rows, drawn, held = rows + len(chunk), drawn + len(piece.lots), held + len(piece.lots)
+            sizes = sizes + np.array([*map(_bytes_of, piece.table.columns.values())] or [0])
+            if held > SLACK * (most := self._most(sizes / max(drawn, 1))):
                 held, highest = most, _thin(pieces, most)
         if held > most:
             _thin(pieces, most)
         table = concatenated([piece.table for piece in pieces])
+        if len(table) == rows:
+            return table
         return self._noted(table, np.concatenate([piece.places for piece in pieces]), rows)
 
     def of_table(self, table: Table) -> Table:
         """For one that is in memory already, whose own cells are not counted."""
-        if len(table) <= (most := self._most(0, len(table.columns))):
+        if len(table) <= (most := self._most(np.zeros(len(table.columns)))):
             return table
         lots = np.random.default_rng(self.seed).random(len(table))
         places = np.sort(np.argpartition(lots, most)[:most])
         return self._noted(table.take(places), places, len(table))
 
-    def _most(self, as_read: float, slots: float) -> int:
-        return max(self.room.most_rows(as_read, slots) // self.copies, 1)
+    def _most(self, cells: Floats) -> int:
+        """For columns whose cells take so many bytes as they are read."""
+        slots = np.where(cells > _PROSE_BYTES, np.minimum(cells / _WORD_BYTES, MAX_WORDS), 1)
+        return max(self.room.most_rows(cells.sum(), slots.sum()) // self.copies, 1)
 
     def _noted(self, table: Table, places: Ints, rows: int) -> Table:
-        if len(table) == rows:
-            return table
         finding = Finding(
             "sampled",
             (),
-            f"{table.name[:1].upper() + table.name[1:] if table.lines is None else table.name} has {rows:,} "
-            f"rows, too many for {self.room} of memory. A random {len(table):,} of them are used.",
+            f"The {rows:,} rows of {table.name} are too many for {self.room} of memory. "
+            f"A random {len(table):,} of them are used.",
             {"rows": rows, "kept": len(table), "memory": self.room.cap},
             "To use more, give a larger --memory.",
         )
@@ -96,11 +99,18 @@ def _thin(pieces: list[_Piece], most: int) -> float:
 
 
 def _filtered(table: Table, kept: Bools) -> Table:
-    mask = pa.array(kept)
-    columns = {
-        name: list(compress(cells, kept)) if isinstance(cells, list) else cells.filter(mask)
-        for name, cells in table.columns.items()
-    }
+    """Each column in one piece, and text with offsets of half the size."""
+    mask = None if kept.all() else pa.array(kept)
+
+    def of_column(cells: Any) -> Any:
+        if isinstance(cells, list):
+            return list(compress(cells, kept))
+        cells = cells if mask is None else cells.filter(mask)
+        # The parser's small pieces share pages, so that letting go of one column would free nothing.
+        cells = cells.cast(pa.string()) if is_text(cells) else cells
+        return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+    columns = {name: of_column(cells) for name, cells in table.columns.items()}
     lines = None if table.lines is None else table.lines[kept]
     return replace(table, columns=columns, size=int(kept.sum()), lines=lines)
 

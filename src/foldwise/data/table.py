@@ -12,7 +12,7 @@ import pyarrow as pa
 from foldwise.arrays import Array, Ints
 from foldwise.data.cells import TEXT, is_text, offsets_of, simplified, spread, to_arrow
 from foldwise.data.findings import Finding
-from foldwise.data.limits import MAX_CELL_BYTES
+from foldwise.data.limits import CHUNK_ROWS, MAX_CELL_BYTES
 from foldwise.data.options import AS_FOUND, Reading
 from foldwise.errors import FoldwiseError, suggest
 
@@ -93,7 +93,8 @@ class Table:
     def let_go(self, name: str) -> None:
         """Free a column's cells. Only its name and a glimpse remain."""
         self.columns[name] = _Spent(self.glimpse(name))
-        pa.default_memory_pool().release_unused()
+        if self.size > CHUNK_ROWS:
+            pa.default_memory_pool().release_unused()
 
     def cells(self, name: str) -> pa.Array:
         """A column as numbers, booleans, moments or text."""

@@ -114,7 +114,8 @@ class Task:
     def X(self) -> Floats:
         matrix = side_by_side(self.by_column, len(self))
         self.by_column = self.schema.split(matrix)
-        pa.default_memory_pool().release_unused()
+        if self.table.disposable:
+            pa.default_memory_pool().release_unused()
         return matrix
 
     @cached_property

@@ -144,7 +144,7 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
     )
     weights = (lesson.weights / batch).astype(np.float32)[:, None]
     steps = max(settings["epochs"] * rows // batch, 10 * _CHECKPOINTS)
-    order, step, timed = np.arange(0), 0, time.perf_counter()
+    order, step, ticks = rng.permutation(rows), 0, [time.perf_counter()]
     while step < steps:
         if len(order) < batch:
             order = rng.permutation(rows)
@@ -154,11 +154,14 @@ def _train(lesson: Lesson, settings: Settings) -> Iterator[Checkpoint]:
             step / _WARM_UP_STEPS if step <= _WARM_UP_STEPS else 0.5 + 0.5 * math.cos(math.pi * step / steps)
         )
         net.update(step, settings["rate"] * share, settings["decay"])
+        if step <= _WARM_UP_STEPS:
+            ticks.append(time.perf_counter())
         if step == _WARM_UP_STEPS:
-            now = time.perf_counter()
+            # Without the slowest two, or one hiccup in these few milliseconds would cut the whole schedule.
+            each = np.sort(np.diff(ticks))[:-2].mean()
             # Predicting a row costs about a third of learning from it.
             checking = _CHECKPOINTS * len(lesson.X_check) / batch / 3
-            affordable = 0.9 * (lesson.seconds - (now - started)) / ((now - timed) / step) - checking
+            affordable = 0.9 * (lesson.seconds - (ticks[-1] - started)) / max(each, 1e-6) - checking
             lesson.pace.setdefault(HURRIED, affordable < 0.8 * steps)
             steps = lesson.pace.setdefault("steps", int(np.clip(affordable, 2 * _CHECKPOINTS, steps)))
         elif step > _WARM_UP_STEPS and step * _CHECKPOINTS // steps > (step - 1) * _CHECKPOINTS // steps:

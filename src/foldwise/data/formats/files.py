@@ -32,8 +32,8 @@ from foldwise.data.table import Table, concatenated
 from foldwise.errors import FoldwiseError, suggest
 
 _BLOCK = 2**20
-# Cells of one digit take five times their size in a file, once each has an offset.
-_GROWTH = 5
+# A file is parsed at one go, which is faster, only while it is under this share of a sampler's room.
+_SMALL_SHARE = 0.02
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 ARFF = re.compile(rb"(\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
@@ -58,7 +58,7 @@ def read_file(
                 shutil.copyfileobj(sys.stdin.buffer if piped else path.open("rb"), copy)
             path = scratch / "piped"
         path = _unpacked(path, name, scratch)
-        small = sampler is None or path.stat().st_size < min(sampler.room.usable / _GROWTH, MAX_CELLS)
+        small = sampler is None or path.stat().st_size < min(_SMALL_SHARE * sampler.room.usable, MAX_CELLS)
         chunks = _chunks(path, name, reading, scratch, whole and small, limited=whole and sampler is None)
         for table in [sampler.of_chunks(chunks) if sampler else _joined(chunks, name)] if whole else chunks:
             yield replace(table, reading=reading)
