@@ -105,6 +105,12 @@ def test_the_space_covers_selection_and_leaves_fixed_settings_alone():
     assert len(columns) == 4 and 0 in columns
 
 
+def test_the_report_shows_which_settings_mattered(numbers, tmp_path):
+    model = fw.fit(numbers(120), "y", search="random", trials=20, learners="linear,tree", **QUICK)
+    model.report(tmp_path / "report.html")
+    assert "Settings that mattered" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_a_strategy_goes_with_select():
     model = fw.fit(wide(), "y", search="tpe", select="pearson", trials=11, learners="linear", **QUICK)
     assert model.features == ["x0"] and model.search.table.keep.between(1, 13).all()

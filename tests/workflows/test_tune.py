@@ -72,6 +72,14 @@ def test_ctrl_c_keeps_the_results_so_far_and_starts_come_first():
     assert found.interrupted and found.table.x.tolist() == [1, 0.25]
 
 
+def test_it_says_when_nothing_was_trained_in_full(recwarn):
+    """A bracket of 9, 3 and 1 costs three full trainings."""
+    assert fw.tune(lambda s, fidelity: s["x"], LINE, search="halving", fidelity=9, trials=3).fidelity == 9
+    assert not recwarn
+    with pytest.warns(UserWarning, match="fidelity 3 of 9"):
+        fw.tune(lambda s, fidelity: s["x"], LINE, search="halving", fidelity=9, trials=2)
+
+
 def test_optuna_is_loaded_only_when_needed_and_left_as_it_was():
     script = "import sys, foldwise as fw; fw.tune(lambda s: 0, {'x': fw.Real(0, 1)}, search='bohb')"
     subprocess.run([sys.executable, "-c", f"{script}; assert 'optuna' not in sys.modules"], check=True)
@@ -93,6 +101,7 @@ def yields(settings):
         (len, {"fidelity": 9}, "must yield its values or take"),
         (len, {"start": {"x": 2}}, "allows 0 to 1"),
         (len, {"start": {"y": 0}}, "no setting 'y'"),
+        (len, {"start": "run"}, "a dict of settings"),
         (yields, {}, "say how often"),
         (lambda s: None, {}, "gave a NoneType, not a number"),
         (lambda s: s["y"], {"budget": 1000}, "failed every time.*KeyError: 'y'"),

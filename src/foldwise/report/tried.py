@@ -14,6 +14,7 @@ from foldwise.model.summary import Standing
 from foldwise.report.parts import Block, Facts, Figure, Listing, Missing, Section, Text
 from foldwise.report.privacy import Discretion
 from foldwise.report.words import amount, glossed, percent
+from foldwise.search.registry import AUTO
 
 QUESTION = "What was tried?"
 _MOST_LISTED, _MOST_DRAWN = 200, 2000
@@ -37,6 +38,9 @@ def tried(model: Model, discretion: Discretion) -> Iterator[Block]:
         said += f" {counted(ties - 1, 'other')} tied with the best."
     yield Text(said + (f" {len(failed):,} failed." if failed else " None failed."), "lead")
     yield _progress(model, name)
+    if (search := model.search) and search.search != AUTO and search.importance:
+        reading = "A longer bar is a setting that made more difference among the candidates that were tried."
+        yield Figure(search.plot("importance"), reading)
     about = {name: learner.about for name, learner in catalogue().items()} | {"baseline": "Guessing"}
     shares = [
         (each.candidate, about.get(each.learner) or each.learner, percent(each.weight)) for each in blend
@@ -120,7 +124,7 @@ def repeating(recipe: Recipe | None, seed: int) -> Section:
     if not recipe.repeatable:
         promise = (
             "This search ran against the clock, so a repeat will be close but not the same. "
-            "--trials makes it exact."
+            "--replay rebuilds this very model from its run folder, and --trials makes a search exact."
         )
     versions = ", ".join(f"{name} {version}" for name, version in recipe.versions.items())
     facts = {

@@ -57,7 +57,7 @@ def tune(
     check_limits(budget, trials, seed)
     started, trials = time.time(), None if budget else trials or DEFAULT_TRIALS
     goal, cube = Objective.of(objective, fidelity, higher_is_better), Cube(ordered(space))
-    starts = [_checked(each, cube) for each in ([start] if isinstance(start, Mapping) else start)]
+    starts = [_checked(each, cube) for each in (start if isinstance(start, list | tuple) else [start])]
     ratio, continues = goal.most / goal.least, not goal.takes_fidelity
     strategy = find_strategy(search)(Setup(cube.space, seed, trials, ratio, starts, continues=continues))
     deadline, interrupted = started + (budget or math.inf), False
@@ -94,7 +94,14 @@ def tune(
         raise FoldwiseError(f"the objective failed every time. With {evaluations[0].settings}: {reason}.")
     points = np.array([strategy.results[each.number].point for each in evaluations])
     about = strategy_name(search), "value", bool(higher_is_better)
-    return Tuning(*about, evaluations, tuple(cube.names), cube.options, points, interrupted)
+    found = Tuning(*about, evaluations, tuple(cube.names), cube.options, points, interrupted)
+    if found.fidelity < goal.amount(1):
+        warnings.warn(
+            f"No settings were trained in full, so the best is that at fidelity {found.fidelity:.3g} of "
+            f"{goal.most:g}. Allow more trials or time.",
+            stacklevel=2,
+        )
+    return found
 
 
 def _evaluation(
@@ -116,8 +123,13 @@ def _evaluation(
     )
 
 
-def _checked(settings: Settings, cube: Cube) -> Settings:
+def _checked(settings: object, cube: Cube) -> Settings:
     """A start must be a point of the space. Settings that do not matter there are dropped."""
+    if not isinstance(settings, Mapping):
+        raise FoldwiseError(
+            "start takes a dict of settings, such as an earlier search's .best, or a list of them, "
+            f"not a {type(settings).__name__}."
+        )
     nearest = cube.settings(cube.point(settings))
     if unknown := [name for name in settings if name not in cube.space]:
         raise FoldwiseError(f"the space has no setting {unknown[0]!r}. {suggest(unknown[0], cube.space)}")
