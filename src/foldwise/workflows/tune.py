@@ -130,7 +130,7 @@ def _checked(settings: object, cube: Cube) -> Settings:
             "start takes a dict of settings, such as an earlier search's .best, or a list of them, "
             f"not a {type(settings).__name__}."
         )
-    nearest = cube.settings(cube.point(settings))
+    nearest = cube.settings(cube.point(dict(settings)))
     if unknown := [name for name in settings if name not in cube.space]:
         raise FoldwiseError(f"the space has no setting {unknown[0]!r}. {suggest(unknown[0], cube.space)}")
     for name, value in nearest.items():
