@@ -55,7 +55,7 @@ def export(model, out):
 
 
 def compare(scores):
-    """Friedman's test, then Nemenyi's and Wilcoxon's for every pair, all pairs in one call."""
+    """Friedman's test, then Nemenyi's and the exact Wilcoxon for every pair, all pairs in one call."""
     from scipy import stats
 
     values, (sets, learners) = scores.to_numpy(), scores.shape
@@ -66,7 +66,7 @@ def compare(scores):
         stats.friedmanchisquare(*values.T),
         stats.studentized_range.isf(0.05, learners, np.inf),
         stats.studentized_range.sf(gaps, learners, np.inf),
-        stats.wilcoxon(differences, method="exact" if sets <= 50 else "asymptotic"),
+        stats.wilcoxon(differences, method="exact"),
     )
 
 

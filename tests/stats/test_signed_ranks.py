@@ -87,3 +87,10 @@ def test_the_bayesian_signed_rank_follows_the_region():
     assert narrow.better > 0.99 and wide.equivalent > 0.99
     assert bayesian_signed_rank(-DEMSAR, rope=1).worse == narrow.better
     assert narrow.better + narrow.equivalent + narrow.worse == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 7), (7, 0), (1, 0), (6, 6), (5, 12), (130, 70)])
+def test_the_sign_tests_p_value_and_interval_are_scipys(wins, losses):
+    found, expected = sign_test(np.repeat([1.0, -1.0], [wins, losses])), stats.binomtest(wins, wins + losses)
+    assert found.p_value == pytest.approx(expected.pvalue)
+    assert (found.effect.low, found.effect.high) == pytest.approx(2 * np.array(expected.proportion_ci()) - 1)
