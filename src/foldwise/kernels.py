@@ -11,6 +11,7 @@ import numpy as np
 from numba import types
 
 from foldwise.arrays import Floats
+from foldwise.kernel_cache import cached_jit
 
 _ROWS_PER_THREAD = 512
 _CHUNK_ROWS = 8192
@@ -30,10 +31,7 @@ class Kernel:
         started = time.perf_counter()
         # Contraction allows fused multiply-adds but no reordering, so a sum never depends on the batch.
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-        try:
-            dispatcher = numba.njit(cache=True, **options)(self._function)
-        except RuntimeError:  # numba found no folder that it may write to
-            dispatcher = numba.njit(**options)(self._function)
+        dispatcher = cached_jit(self._function, **options)
         with numba.core.event.install_listener("numba:compile", _ANNOUNCER):
             try:
                 dispatcher.compile(self._signature)
