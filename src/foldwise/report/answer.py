@@ -49,9 +49,10 @@ def banners(
 def answer(model: Model, discretion: Discretion) -> list[Block]:
     review, summary = model.review, model.summary
     scores, baselines = (review.scores, review.baselines) if review else ({}, {})
+    known = scores | {model.metric: model.estimate}, baselines | {model.metric: model.baseline.value}
     said = [
         _purpose(model),
-        *performance(model.target, scores, baselines, discretion.commonest(model.constant), "On new rows"),
+        *performance(model.target, *known, discretion.commonest(model.constant), "On new rows"),
     ]
     if review and review.reach:
         said[-1] += (
@@ -103,6 +104,8 @@ def performance(
             said += f"{score(scores['precision'])} of the time."
         elif found.value == 0:
             said += f" At its present threshold it finds none of the {label} rows."
+        if right.value < guess and "cost" in scores and scores["cost"].high < baselines["cost"]:
+            said += " It gives up right answers on purpose, to avoid the dearer kind of mistake."
         if right.low <= guess and "auc" in scores and scores["auc"].low > 0.5:
             said += (
                 f" Given a {label} row and another, it gives the first the higher probability "
