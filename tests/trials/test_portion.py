@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 
 import foldwise as fw
+from foldwise.data.schema import Schema
 from foldwise.learners.learner import Candidate
 from foldwise.learners.registry import catalogue
 from foldwise.metrics.inner import InnerLoss
 from foldwise.prepare.sample import Sample
 from foldwise.search.portfolio import USUAL
+from foldwise.selection.screening import screened
 from foldwise.splits.draw import draw_folds, structure_of
 from foldwise.trials.portion import Portion, drawn
 from foldwise.trials.problem import Problem
@@ -95,3 +97,19 @@ def test_a_problem_travels_as_a_file_and_one_made_from_it_does_not(numbers, tmp_
             pickle.loads(pickle.dumps(replace(problem, X=-problem.X))).X, -problem.X
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_a_hurried_candidate_screens_a_wide_table_inside_each_fold():
+    """Screening on all rows would make pure noise look learnable."""
+    rng = np.random.default_rng(0)
+    problem = problem_of(pd.DataFrame(rng.normal(size=(200, 1500))).assign(y=rng.normal(size=200)), "y", 4)
+    candidate = Candidate("line", catalogue()["linear"].fixing(penalty=1.0))
+    trial, models = train(problem, candidate, deadline=1.0)
+    assert trial.status == "cut short, on 150 columns" and models[0].form.inputs == 150
+    assert np.corrcoef(trial.scores[:, 0], problem.scored_y)[0, 1] < 0.2
+    np.testing.assert_array_equal(retrain(problem, candidate, trial)[0].scores, trial.scores)
+    leaked = replace(problem, schema=Schema(problem.schema.columns[:150]))
+    sample = Sample(problem.schema, problem.X, problem.y, problem.weights, 0, problem.structure, 0)
+    leaked = replace(leaked, X=np.ascontiguousarray(problem.X[:, screened(sample)[:150]]))
+    assert np.corrcoef(train(leaked, candidate)[0].scores[:, 0], problem.scored_y)[0, 1] > 0.4
+    assert train(problem, candidate)[0].status == "done"

@@ -66,6 +66,8 @@ def _default(task: Task) -> str:
     few_groups = task.groups is not None and len(np.unique(task.groups)) < 300
     if work > 100_000 and rows > 20_000 and not few_groups:
         return f"holdout:{max(0.02, min(0.1 if task.times is None else 0.2, 100_000 / rows)):.2f}"
+    if work > 500_000 and rows >= 5_000 and not few_groups:
+        return "holdout:0.2"
     if task.times is not None:
         return "forward"
     return "stratified:8" if work <= 2_500 else "stratified:5"

@@ -91,7 +91,7 @@ class Problem:
         return Outline(self.schema, self.y, self.classes)
 
     @cached_property
-    def rankings(self) -> dict[tuple[int, bool, str, int], Ints]:
+    def rankings(self) -> dict[tuple[bytes, bool, str], Ints]:
         """The selector's order of the columns on each fold, which a worker keeps between candidates."""
         return {}
 

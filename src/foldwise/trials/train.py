@@ -1,26 +1,30 @@
 """Train a candidate on all folds side by side, and stop them all at one shared count."""
 
+import hashlib
 import math
 import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.errors import FoldwiseError
+from foldwise.kernels import in_chunks
 from foldwise.learners.learner import Candidate, Checkpoint, Lesson, Settings, outputs_for
 from foldwise.prepare.preparation import Preparation
 from foldwise.prepare.sample import Sample
 from foldwise.selection.registry import KEEP, Selector
+from foldwise.selection.screening import screened
 from foldwise.splits.folds import MOST_AVERAGED, Fold
 from foldwise.trials.fitted import Fitted, scores_of_shares
 from foldwise.trials.margins import scaled
 from foldwise.trials.portion import Portion, drawn
 from foldwise.trials.problem import Problem
 from foldwise.trials.stopping import Stopping
-from foldwise.trials.trial import ROWS, Trial
+from foldwise.trials.trial import COLUMNS, ROWS, Trial
 
 _STAND_IN_WEIGHT = 0.2
 _FEWEST_ROWS = 60
@@ -64,9 +68,8 @@ class Training:
         rows: float = 1.0,
     ) -> None:
         started, folds = time.time(), problem.folds.folds
-        self._problem, self._candidate, self._pace = problem, candidate, dict(pace or {})
-        if pace is None and (most := Portion.of(problem, candidate, seconds).rows) < problem.folds.longest:
-            self._pace[ROWS] = most
+        self._problem, self._candidate = problem, candidate
+        self._pace = Portion.of(problem, candidate, seconds).pace(problem) if pace is None else dict(pace)
         self._folds = [
             _start(problem, candidate, _thinned(problem, fold, rows), place, self._pace, seconds / len(folds))
             for place, fold in enumerate(folds)
@@ -124,7 +127,7 @@ class Training:
         # The ledger gets what the saved forms predict, not what the library did.
         held_out = np.concatenate(
             [
-                model.scores(problem.X[fold.test])
+                in_chunks(model.scores, problem.X[fold.test], threads=1)
                 for model, fold in zip(models, problem.folds.folds, strict=True)
             ]
         )
@@ -187,14 +190,7 @@ def _start(
     encoding, names = learner.encoding(settings), problem.schema.names
     X = np.empty((len(rows), 0)) if encoding.blind else problem.X[rows]
     sample = Sample(problem.schema, X, y, weights, problem.classes, problem.structure.take(rows), seed)
-    only = None
-    if KEEP in settings and (
-        selector := Selector(settings[SELECT]) if SELECT in settings else problem.selector
-    ):
-        bends = learner.form != "linear"
-        if (key := (place, bends, selector.method, len(rows))) not in problem.rankings:
-            problem.rankings[key] = selector.rank(replace(sample, seed=problem.seed), bends=bends)
-        only = problem.rankings[key][: settings[KEEP]]
+    only = _columns(problem, candidate, pace, replace(sample, seed=problem.seed), rows)
     if settings.get("timeless") and problem.clock in names and len(names if only is None else only) > 1:
         encoding = replace(encoding, timeless=names.index(problem.clock))
     prepared = encoding.fit(sample, only)
@@ -223,6 +219,23 @@ def _start(
     gives = learner.gives if problem.classes else "numbers"
     checkpoints = scaled(learner, lesson, settings) if gives == "margins" else learner.train(lesson, settings)
     return _Fold(checkpoints, prepared.preparation, gives == "shares", centre, spread)
+
+
+def _columns(
+    problem: Problem, candidate: Candidate, pace: Settings, sample: Sample, rows: Ints
+) -> Ints | None:
+    """The best few by a fold's training `rows`, or None for all."""
+    settings, bends = candidate.settings_for(problem.outline), candidate.learner.form != "linear"
+    selector = Selector(settings[SELECT]) if SELECT in settings else problem.selector
+    if KEEP in settings and selector:
+        method, count, rank = selector.method, settings[KEEP], partial(selector.rank, bends=bends)
+    elif COLUMNS in pace:
+        method, count, rank, bends = "screening", pace[COLUMNS], partial(screened), True
+    else:
+        return None
+    if (key := (hashlib.sha256(rows.tobytes()).digest(), bends, method)) not in problem.rankings:
+        problem.rankings[key] = rank(sample)
+    return problem.rankings[key][:count]
 
 
 def _thinned(problem: Problem, fold: Fold, share: float) -> Fold:

@@ -6,8 +6,8 @@ from typing import Any
 from foldwise.archive import stored
 from foldwise.arrays import Floats, Ints
 
-#: The entry of a `pace` that holds the rows of a fold which there was memory and time for, if not all.
-ROWS = "rows"
+#: Entries of a `pace`: how many there was memory and time for in a fold, if not all.
+ROWS, COLUMNS = "rows", "columns"
 
 
 @stored
@@ -55,5 +55,6 @@ class Trial:
             return f"failed: {self.error}"
         if self.hopeless:
             return "hopeless"
-        notes = ["cut short"] * self.cut_short + [f"on {self.pace.get(ROWS, 0):,} rows"] * (ROWS in self.pace)
+        portion = " and ".join(f"{self.pace[part]:,} {part}" for part in (ROWS, COLUMNS) if part in self.pace)
+        notes = ["cut short"] * self.cut_short + [f"on {portion}"] * bool(portion)
         return ", ".join(notes) or "done"
