@@ -154,12 +154,14 @@ def _of_features(
         numbers = np.append(np.where(alone, -1, np.cumsum(~alone) - 1), -1)
         rest = replace(whole, groups=numbers[whole.groups], points=variation.points[~alone])
         yield rest, np.repeat(~alone, variation.points)
+    # The groups share this room, so each variation lasts only until the next is asked for.
+    most = variation.points[alone].max(initial=0)
+    rows, donors = np.repeat(X[None], most, axis=0), np.zeros((most, len(X), len(features)))
     for group, (inputs, values, place) in enumerate(variation.each()):
-        if alone[group] and len(values):
+        if alone[group] and (points := len(values)):
             reached = (whole.groups == group) | (seconds == group)
-            rows, some = np.repeat(X[None], len(values), axis=0), np.flatnonzero(reached)
-            rows[:, :, inputs] = values
-            donors = np.zeros((len(values), len(X), len(features)))
-            made = preparation.apply(rows.reshape(-1, X.shape[1]), some)
-            donors[:, :, some] = made.reshape(len(values), len(X), len(some))
-            yield Variation(np.where(reached, 0, -1), variation.points[[group]], donors), place
+            rows[:points, :, inputs] = values
+            made = preparation.apply(rows[:points].reshape(-1, X.shape[1]), np.flatnonzero(reached))
+            rows[:points, :, inputs] = X[:, inputs]
+            donors[:points, :, reached] = made.reshape(points, len(X), reached.sum())
+            yield Variation(np.where(reached, 0, -1), variation.points[[group]], donors[:points]), place

@@ -40,22 +40,24 @@ def vary_by_slices(forest: "Forest", sweep: Sweep, X: Floats, variation: Variati
     starts = np.append(0, np.cumsum(pairs))
     of_sources = variation.groups[sweep.sources["feature"]]
     groups, varied = sweep.of_channels(of_sources), sweep.sources[of_sources >= 0]
+    features, varied["feature"] = varied["feature"].copy(), np.arange(len(varied))
     spans = np.stack([starts[groups], starts[groups + 1]], axis=1) * (groups >= 0)[:, None]
     places = np.concatenate([2 * at + np.arange(n) for at, n in zip(starts, variation.points, strict=False)])
-    donors = np.broadcast_to(variation.donors[: variation.points.max()], (variation.points.max(), *X.shape))
+    donors = variation.donors[: variation.points.max(), :, features]
+    donors = np.broadcast_to(donors, (len(donors), len(X), len(features)))
     channels = aligned((1 + pairs.max()) * sweep.channels * BLOCK).reshape(-1, sweep.channels, BLOCK)
     sets = aligned((_EVERYBODY + int(np.diff(sweep.ends[:, 1]).max())) * starts[-1] * LANES + BLOCK)
     largest = np.where(sweep.sources["flags"] & CATEGORICAL, 0xFFFF, sweep.sources["count"]).max()
     digits = 2 if largest < 16**2 else 4
     index = aligned(len(channels) * sweep.channels * digits * _ENTRIES * LANES)
     sums = aligned(forest.outputs * starts[-1] * BLOCK, np.float64).reshape(-1, BLOCK)
-    cells = np.zeros((2 * len(channels), ROWS, X.shape[1]))
-    lines, out = cells.reshape(-1, X.shape[1]), np.empty((len(places), len(X), forest.outputs))
+    own, cells = np.zeros((2, ROWS, X.shape[1])), np.zeros((2 * pairs.max(), ROWS, len(features)))
+    out = np.empty((len(places), len(X), forest.outputs))
     for first in range(0, len(X), ROWS):
         rows, count = slice(first, first + ROWS), min(ROWS, len(X) - first)
-        cells[:2, :count], cells[2 : 2 + len(donors), :count] = X[rows], donors[:, rows]
-        fill_channels.run(lines[:BLOCK], sweep.sources, sweep.cuts, channels)
-        fill_channels.run(lines[BLOCK:], varied, sweep.cuts, channels[1:])
+        own[:, :count], cells[: len(donors), :count] = X[rows], donors[:, rows]
+        fill_channels.run(own.reshape(BLOCK, -1), sweep.sources, sweep.cuts, channels)
+        fill_channels.run(cells.reshape(pairs.max() * BLOCK, len(features)), varied, sweep.cuts, channels[1:])
         sums[:] = np.repeat(forest.base, starts[-1])[:, None]
         trees = (sweep.steps, sweep.ends, forest.columns, sweep.leaves, sweep.quarters)
         _slice.run(channels.ravel(), spans, starts[-1], digits, *trees, index, sets, sums)

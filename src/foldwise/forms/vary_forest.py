@@ -54,13 +54,15 @@ def vary_forest(forest: "Forest", X: Floats, variation: Variation) -> Floats:
         return vary_by_detours(forest, X, variation)
     pieces, starts = forest.pieces, variation.starts
     rows = np.arange(-(-len(X) // LANES) * LANES).clip(max=len(X) - 1)  # the last fills its vector
-    donors = variation.donors if variation.shared else variation.donors[:, rows]
+    varied = variation.groups >= 0
+    donors = variation.donors.transpose(2, 0, 1)[varied]
     changes = aligned((starts[-1] + 1) * forest.outputs * len(rows), np.float64)
     changes.fill(0)
     changes = changes.reshape(starts[-1] + 1, forest.outputs, len(rows))
     _vary.run(
         X[rows].T.ravel(),
-        donors.transpose(2, 0, 1).ravel(),
+        (donors if variation.shared else donors.take(rows, axis=2)).ravel(),
+        np.cumsum(varied, dtype=np.int64) - 1,
         variation.shared,
         variation.groups.astype(np.int64),
         starts,
@@ -176,6 +178,7 @@ def _move(
 @kernel(
     given("f8"),
     given("f8"),
+    given("i8"),
     boolean,
     given("i8"),
     given("i8"),
@@ -190,6 +193,7 @@ def _move(
 def _vary(
     X: Floats,
     donors: Floats,
+    lines: Ints,
     shared: bool,
     groups: Ints,
     starts: Ints,
@@ -203,10 +207,10 @@ def _vary(
 ) -> None:
     """Add what each point changes in each row's scores to `changes`, and the scores themselves after those.
 
-    `X` and `donors` run feature by feature. With `shared` donors, each point first gets its change from the
-    point before, and those are summed at the end.
+    `X` and `donors` run feature by feature, the latter only for those that vary, at their `lines`. With
+    `shared` donors, each point first gets its change from the point before, and those are summed at the end.
     """
-    rows, stride, slots = changes.shape[2], len(donors) // len(groups), len(starts)
+    rows, stride, slots = changes.shape[2], len(donors) // (lines[len(lines) - 1] + 1), len(starts)
     ruled_out = np.empty(slots * rows, np.uint64)  # by each group; slot 0 is for the inputs that stay
     once, twice, others = np.empty(rows, np.uint64), np.empty(rows, np.uint64), np.empty(rows, np.uint64)
     moved, plain, before = np.empty(stride, np.uint64), np.empty(rows), np.empty(rows)
@@ -254,7 +258,7 @@ def _vary(
                 place = latest[slot]
                 while place >= ends[piece]:
                     test = tests[place]
-                    source, start = test.feature * stride, np.int64(0)
+                    source, start = lines[test.feature] * stride, np.int64(0)
                     mark(test, sets, donors, source, size, test.left, test.right, moved, start)
                     place = earlier[place]
                 for row in range(rows):
