@@ -10,6 +10,7 @@ import pytest
 from sklearn import metrics
 
 import foldwise as fw
+from foldwise.combine.stack import Stack
 from foldwise.data.reading import Reading
 from foldwise.workflows.explain import Request, explain_file
 from foldwise.workflows.predict import predict_file
@@ -62,6 +63,7 @@ REFUSED = {
     ("stack", "chain"): "a stack",
     ("best", "chain"): "stands alone",
     ("chain", "select"): "--select",
+    ("warm", "replay"): "Give one",
 }
 
 
@@ -124,7 +126,7 @@ def arguments(names, earlier):
     given = {key: value for name in names for key, value in OPTIONS[name].items()}
     given.setdefault("target", ["yes", "also"] if "chain" in names else "yes")
     targets = np.atleast_1d(given["target"]).tolist()
-    filled = {"test": NEW, "baseline": f"{targets[0]}_rule", "warm_start": earlier}
+    filled = {"test": NEW, "baseline": f"{targets[0]}_rule", "warm_start": earlier, "replay": earlier}
     given |= {key: value for key, value in filled.items() if key in given}
     roles = [given[key] for key in ("group", "time", "weight", "folds", "baseline") if key in given]
     quick = {"learners": "linear", "trials": 1, "explain": False} | ({} if "folds" in given else {"cv": 2})
@@ -157,7 +159,7 @@ def check_estimate(model, names):
         assert held.fold.groupby(scored.who.to_numpy()).nunique().max() == 1
         assert OLD.who.isin(scored.who).sum() == len(scored)
     if {"refit", "best", "select", "time", "chain"} & set(names):
-        assert model.summary.refitted
+        assert model.summary.refitted != isinstance(model.ensemble, Stack)
     if "baseline" in names:
         assert model.summary.rival.advantage.value > 0
 
@@ -217,7 +219,7 @@ def test_options_work_on_a_cluster(earlier, tmp_path):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with distributed.Client(processes=False, n_workers=1, threads_per_worker=1, **local) as client:
-        chained = ["labels", "group", "weight", "costs", "test", "chain", "search", "warm", "replay"]
+        chained = ["labels", "group", "weight", "costs", "test", "chain", "search", "replay"]
         check_together(chained, earlier, tmp_path, cluster=client)
         (other := tmp_path / "other").mkdir()
         check_together(["number", "time", "baseline", "stack", "select"], earlier, other, cluster=client)
@@ -237,4 +239,14 @@ def test_a_test_table_that_lacks_a_column_is_refused_as_early(target, lacking, e
     table, options = arguments([target], earlier)
     with pytest.raises(fw.FoldwiseError, match=f"'{lacking}'"):
         fw.fit(table, out=tmp_path / "run", test=NEW.drop(columns=lacking), **options)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("option", "other", "message"),
+    [("replay", {"weight": "w"}, "cannot be replayed"), ("warm_start", {"learners": "tree"}, "none of")],
+)
+def test_an_earlier_run_that_does_not_suit_is_refused_as_early(option, other, message, earlier, tmp_path):
+    with pytest.raises(fw.FoldwiseError, match=message):
+        fw.fit(OLD[["a", "b", "w", "amount"]], "amount", out=tmp_path / "run", **other, **{option: earlier})
     assert not (tmp_path / "run").exists()

@@ -1,10 +1,9 @@
 """The summary that `foldwise fit` ends with."""
 
-import shlex
 from pathlib import Path
 
 from foldwise.cli.describe import print_selection
-from foldwise.cli.printing import interval, number, print_findings, print_table, say
+from foldwise.cli.printing import interval, number, print_findings, print_table, say, shell_word
 from foldwise.data.findings import listed
 from foldwise.metrics.estimate import Estimate
 from foldwise.model.folder import REPORT
@@ -16,7 +15,7 @@ _READABLE_COLUMNS, _READABLE_LINES = 200, 30
 
 def print_summary(model: Model, out: Path) -> None:
     summary, target = model.summary, model.target
-    urgent = [finding for finding in model.findings if finding.code in ("leak", "no_skill")]
+    urgent = [finding for finding in model.findings if finding.urgent]
     if urgent:
         print_findings(urgent)
         say()
@@ -55,7 +54,7 @@ def print_summary(model: Model, out: Path) -> None:
 def print_next(out: Path) -> None:
     if (out / REPORT).expanduser().exists():
         say(f"Report: {out / REPORT}")
-    say(f"Next: foldwise predict {shlex.quote(str(out))} NEW_ROWS.csv")
+    say(f"Next: foldwise predict {shell_word(out)} NEW_ROWS.csv")
 
 
 def _print_estimate(model: Model) -> None:

@@ -18,11 +18,6 @@ from foldwise.stats.units import Units
 LEVEL = 0.95
 
 
-def finite(number: float) -> float | None:
-    """A number as JSON can hold it: None for an undefined or unbounded one."""
-    return float(number) if math.isfinite(number) else None
-
-
 @stored
 @dataclass(frozen=True)
 class Estimate:

@@ -1,13 +1,14 @@
 """What a run found, as plain data."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from foldwise.archive import stored
 from foldwise.data.findings import Finding
-from foldwise.metrics.estimate import Estimate, finite
+from foldwise.metrics.estimate import Estimate
 from foldwise.metrics.rival import Versus
 from foldwise.model.selection import Selection
+from foldwise.plain import picked
 from foldwise.search.tuning import Tuning
 
 
@@ -28,9 +29,6 @@ class Standing:
     status: str
     settings: dict[str, Any]
     near_best: bool | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"score": finite(self.score)}
 
 
 @stored
@@ -60,9 +58,4 @@ class Summary:
     search: Tuning | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {
-            name: part.to_dict() if hasattr(part, "to_dict") else part for name, part in vars(self).items()
-        }
-        return plain | {
-            name: [part.to_dict() for part in plain[name]] for name in ("leaderboard", "findings")
-        }
+        return picked(self)

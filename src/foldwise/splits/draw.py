@@ -52,7 +52,8 @@ def draw_sealed(task: Task, rows: Structure, cv: str | int | None, seed: int) ->
     drawn = draw_folds(task.take(rest), rows.take(rest), cv, seed) if len(rest) and len(sealed) else None
     if drawn is None or drawn.sealed is not None or drawn.scheme == ".632+" or len(drawn) > MOST_AVERAGED:
         raise FoldwiseError(
-            f"a stack needs rows to set aside, and at most {MOST_AVERAGED} plain folds. Use another --cv."
+            f"a stack or a chain needs rows to set aside, and at most {MOST_AVERAGED} plain folds. "
+            "Use another --cv."
         )
     folds = tuple(Fold(rest[fold.train], rest[fold.test], fold.repeat) for fold in drawn.folds)
     description = f"a test set of {_SEALED_SHARE:.0%}, apart from {drawn.description} of the rest"

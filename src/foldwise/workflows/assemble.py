@@ -13,7 +13,7 @@ from foldwise.combine.ensemble import Ensemble, Member, fold_members
 from foldwise.combine.error_size import FEWEST_ROWS, ErrorSize, fit_error_size
 from foldwise.combine.stack import Stack
 from foldwise.combine.threshold import goal_of
-from foldwise.data.findings import Finding
+from foldwise.data.findings import Finding, urgent_first
 from foldwise.errors import FoldwiseError
 from foldwise.evaluation.blind import blind_constant, blind_predictions
 from foldwise.evaluation.bootstrap_632 import estimate_632_plus
@@ -57,7 +57,8 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
     estimate_seconds = time.perf_counter() - started
 
     weights, members = _members(run, trials, chosen)
-    unfitted = _refit(run, workers, weights, members, interrupted) if run.refits else []
+    refits = run.refits and top is None  # a stack's top corrects the fold models, and would spoil others
+    unfitted = _refit(run, workers, weights, members, interrupted) if refits else []
     ensemble = _ensemble(members) if top is None else Stack(_ensemble(members).members, top)
     if problem.folds.scheme == ".632+":
         apparent = combiner.predict(chosen, ensemble, np.arange(len(task.y)))
@@ -81,7 +82,7 @@ def assemble(run: Run, workers: Workers, interrupted: bool, copied: bool) -> Mod
         advantage=advantage,
         leaderboard=leaderboard,
         findings=_findings(run, advantage, unfitted),
-        refitted=run.refits and not unfitted,
+        refitted=refits and not unfitted,
         interrupted=interrupted,
         seed=int(plan.seed),
         estimate_seconds=round(estimate_seconds, 3),
@@ -218,7 +219,7 @@ def no_skill(advantage: Estimate, tried: bool = True) -> list[Finding]:
 
 
 def _findings(run: Run, advantage: Estimate, unfitted: list[str]) -> tuple[Finding, ...]:
-    """A leak comes first, then a lack of skill."""
+
     tried = (
         any(trial.number and not trial.error for trial in run.ledger.trials) or not run.task.schema.columns
     )
@@ -230,4 +231,4 @@ def _findings(run: Run, advantage: Estimate, unfitted: list[str]) -> tuple[Findi
         findings.append(
             Finding("not_refitted", (), message, {}, "Repeat the command, which goes straight to the refit.")
         )
-    return tuple(sorted(findings, key=lambda finding: {"leak": 0, "no_skill": 1}.get(finding.code, 2)))
+    return urgent_first(findings)

@@ -27,7 +27,6 @@ def evaluate(
     target: Any = None,
     predicted: Any = None,
     metric: Metric | Sequence[Metric] | None = None,
-    metrics: Any = None,
     costs: str | Mapping[str, float] | Costs | None = None,
     by: Any = None,
     baseline: Any = None,
@@ -74,7 +73,7 @@ def evaluate(
     opened, columns = with_arrays(opened, {"target": target, "predicted": predicted, "subgroup": by, **roles})
     if not len(opened):
         raise FoldwiseError(f"{opened.name} has no rows to score.")
-    metric = metric or metrics
+
     metrics = [metric] if isinstance(metric, str | Measure) or callable(metric) else list(metric or ())
     asked = Asked(columns, metrics, None if costs is None else Costs.parse(costs), seed)
     if model is None:

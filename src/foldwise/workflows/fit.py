@@ -208,6 +208,10 @@ def fit_task(
         test.find(task.target.name)
     if task.roles.baseline:
         read_values(task.table, task.roles.baseline, task.target)  # and so is an unreadable one
+    if plan.replayed:
+        plan.replayed.check(plan.identity(task))
+    if plan.warm:
+        plan.warm.candidates(task.target.name, learners, selecting=False)  # or none may suit
     folds = folds or (draw_sealed if plan.how == "stack" else draw_folds)(task, structure, plan.cv, plan.seed)
     started += workers.ready()
     workers.room = plan.room.for_candidates(*task.X.shape)
@@ -229,7 +233,7 @@ def fit_task(
         display.stage("Blending and estimating")
         model = assemble(run, workers, interrupted, copied=checked.together is not None)
         if test is not None:
-            card = evaluate(model, test, metrics=[measure]).to_dict()
+            card = evaluate(model, test, metric=measure).to_dict()
             model = replace(model, summary=replace(model.summary, test=card))
         if plan.explain and not interrupted:
             display.stage("Explaining")

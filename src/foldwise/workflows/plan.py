@@ -65,6 +65,8 @@ class Plan:
 
     def _adopt(self, earlier: Replay) -> None:
         """A replay has no clock: the earlier ledger says what to train, and how far."""
+        if self.warm_start is not None:
+            raise FoldwiseError("--replay rebuilds a run and --warm-start begins a new search. Give one.")
         given = {each.name for each in fields(self) if getattr(self, each.name) != each.default}
         taken = {name: earlier.first.options.get(name) for name in _REPLAYED if name not in given}
         taken |= {"budget": None, "trials": earlier.trials, "warm_start": None, "replay": earlier}

@@ -27,8 +27,6 @@ from foldwise.workflows.run import Run
 def fill_ledger(run: Run, workers: Workers, folder: RunFolder, display: Display, started: float) -> bool:
     """Fill the ledger, and say whether Ctrl-C cut that short."""
     plan, problem, ledger = run.plan, run.problem, run.ledger
-    if plan.replayed:
-        plan.replayed.check(plan.identity(run.task))
     plan.note(run.task).write(folder.ledger)
     if not run.task.schema.columns or folder.searched >= plan.seconds:
         return False

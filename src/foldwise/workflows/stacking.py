@@ -80,6 +80,8 @@ def try_stack(
         f"{'ahead of' if overall.value > 0 else 'behind'} the "
         f"blend by {abs(overall.value):.3g} in {overall.metric}. "
         + ("It is kept." if kept else "That is no clear gain, so the blend stands.")
+        + " It is not refitted, since its top suits only the models that it was fitted to."
+        * (kept and run.refits)
     )
     finding = Finding("stacking", (), message, {"kept": kept, "advantage": overall.value}, "")
     return Stacking(chosen, scored, finding, top) if kept else Stacking(blend, scored, finding)
