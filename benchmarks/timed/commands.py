@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,24 @@ from timed.measuring import SMALL_ROWS, Entry, Side
 from timed.peers import FOLDS as PEER_FOLDS
 from timed.peers import WINDOW
 
+_HERE = Path(__file__).parents[1]
+_WAKE_SECONDS = 0.05
+
 
 def _process(*line: Any) -> Callable[[], None]:
     def run() -> None:
-        done = subprocess.run([sys.executable, *map(str, line)], capture_output=True, text=True, cwd=_HERE)
-        if done.returncode:
-            raise subprocess.SubprocessError(f"{line} failed:\n{done.stderr[-2000:]}")
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([sys.executable, *map(str, line)], cwd=_HERE, **pipes) as process:
+            try:
+                while process.returncode is None:  # one long wait could not be stopped
+                    with suppress(subprocess.TimeoutExpired):
+                        said = process.communicate(timeout=_WAKE_SECONDS)[1]
+            finally:
+                process.kill()
+        if process.returncode:
+            raise subprocess.SubprocessError(f"{line} failed:\n{said[-2000:]}")
 
     return run
-
-
-_HERE = Path(__file__).parents[1]
 
 
 def command(

@@ -95,6 +95,11 @@ def _small_tree(case):
     return model_selection.cross_val_predict(small, case.X, answers, cv=5), small.fit(case.X, answers)
 
 
+def _boundary(given):
+    rival = given.classifiers.rival
+    return lambda: fw.Explainer(rival, given.X, given.label).boundary("x0", "x1")
+
+
 def _grid_of_decisions(given):
     def call():
         rows = np.tile(given.X.median(), (80 * 80, 1))
@@ -208,9 +213,7 @@ ENTRIES = [
     _explaining("surrogate", lambda case: case.why.surrogate(), {"A cross-validated tree": _small_tree}),
     Entry(
         "Explainer.boundary",
-        lambda given: (
-            lambda: fw.Explainer(given.classifiers.rival, given.X, given.label).boundary("x0", "x1")
-        ),
+        _boundary,
         {"LightGBM's `predict` on the grid": _grid_of_decisions},
     ),
     Entry("Explainer.pimp", _pimp, {"`permutation_importance` of each refit": _refitting}),

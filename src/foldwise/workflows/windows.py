@@ -22,6 +22,7 @@ _LONGEST_GAP = 3.0
 # A reading within this share of a step is taken as it is: times held as floats are seldom exact.
 _ON_TIME = 1e-3
 _MOST_CELLS = 500_000_000
+_CACHED_CELLS = 2**16
 
 
 def windows(
@@ -109,8 +110,10 @@ def normalise_rows(table: Any, columns: Sequence[str]) -> "pd.DataFrame":
 
     table = open_table(table)
     names = [table.find(name) for name in columns]
-    values = normalised(np.array([infer(table, name, "number").values for name in names]).T)
-    made = dict(zip(names, values.T, strict=True))
+    values = np.array([infer(table, name, "number").values for name in names])
+    for block in np.array_split(values, 1 + values.size // _CACHED_CELLS, axis=1):
+        block[:] = normalised(block.T).T
+    made = dict(zip(names, values, strict=True))
     kept = {name: table.original(name).to_pandas().copy() for name in table.names if name not in made}
     return pd.DataFrame(dict.fromkeys(table.names) | kept | made, copy=False)
 
