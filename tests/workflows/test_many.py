@@ -84,3 +84,10 @@ def test_from_the_command_line(command, tmp_path):
     assert list(predicted) == ["p_prediction", "p_p_0", "p_p_1", "r_prediction", "r_p_0", "r_p_1"]
     assert list(json.loads(command("evaluate", "run", "t.csv", "--json").stdout)["targets"]) == ["p", "r"]
     assert "--target" in command("describe", "run").stderr
+
+
+def test_a_chain_for_recall_is_not_judged_against_calling_every_row():
+    a, b = np.random.default_rng(0).normal(size=(2, 400))
+    table = {"a": a, "b": b, "one": a > 0.8, "two": b > 0.8}
+    model = fw.fit(table, ["one", "two"], chain=True, metric="recall", learners="linear", trials=1, jobs=1)
+    assert "no_skill" not in [finding.code for finding in model.findings]

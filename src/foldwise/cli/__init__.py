@@ -3,6 +3,7 @@
 Its modules import the rest of foldwise inside their commands, which keeps --help quick.
 """
 
+import gc
 import sys
 from typing import Annotated
 
@@ -67,6 +68,7 @@ def _about(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # loading libraries makes many objects and no garbage
     for output in (sys.stdout, sys.stderr):
         output.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -77,3 +79,4 @@ def main() -> None:
     finally:
         if workers := sys.modules.get("foldwise.trials.workers"):
             workers.dismiss_workers()
+        gc.freeze()  # or leaving would walk them all once more

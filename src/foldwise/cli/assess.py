@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from foldwise.cli import options as o
 from foldwise.cli.printing import number, print_findings, print_json, print_table, say, shell_word
-from foldwise.cli.report import Report, check, written
+from foldwise.cli.report import Report, check, save_plots, written
 
 if TYPE_CHECKING:
     from foldwise.evaluation.assessment.answer import Answer
@@ -33,7 +33,7 @@ def assess(
         Path | None,
         Option(help="Save the individual models here, as one model. Needs --group.", metavar="DIR"),
     ] = None,
-    plots: Annotated[Path | None, Option(help="Save a PNG chart of each answer here.", metavar="DIR")] = None,
+    plots: o.Plots = None,
     report: Report = None,
     budget: o.Budget = None,
     trials: o.Trials = None,
@@ -61,42 +61,21 @@ def assess(
     json: o.Json = False,
 ) -> None:
     """Draw learning curves, part bias from variance, and test the whole fit and individual models."""
-    started = clock.time()
+    given, started = dict(locals()), clock.time()
     from dataclasses import replace
 
-    from foldwise.charts.files import save_charts
     from foldwise.trials.workers import Workers
     from foldwise.workflows.assess import assess_task
     from foldwise.workflows.fit import make_task
     from foldwise.workflows.plan import Plan
     from foldwise.workflows.progress import Display
 
-    roles = {
-        "task": task,
-        "positive": positive,
-        "group": group,
-        "time": time,
-        "weight": weight,
-        "folds": folds,
-    }
-    kinds = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
-    reading = {"sheet": sheet, "dates": dates, "decimal": decimal}
-    plan = Plan(
-        budget=budget,
-        trials=trials,
-        metric=metric,
-        costs=costs,
-        cv=cv,
-        learners=learners,
-        search=search,
-        refit=refit,
-        seed=seed,
-    )
+    plan = Plan(**o.among(given, Plan.__dataclass_fields__))
     check(report, table)
     if (drawing := _PLOT_SECONDS * bool(plots) + _REPORT_SECONDS * bool(report)) and not trials:
         plan = replace(plan, budget=max(plan.seconds - drawing, 0.8 * plan.seconds))
     with Workers(jobs, cluster=cluster) as workers:
-        made = make_task(table, target, roles | kinds | reading)
+        made = make_task(table, target, o.among(given, o.ABOUT_TABLE))
         found = assess_task(made, plan, ask, workers, out, Display(plan, shown=True), started)
     if json:
         print_json(found.to_dict() | ({"out": str(out)} if found.model else {}))
@@ -105,8 +84,7 @@ def assess(
     if report is not None:
         written(found.report(report))
     if plots is not None and found.answers:
-        saved = save_charts(found.plots(), plots)
-        say(f"Saved {', '.join(path.name for path in saved)} in {plots}.", stderr=True)
+        save_plots(found.plots(), plots)
     if out is not None and not found.model and not found.interrupted:
         say(f"error: no model was saved in {out}: {found.unanswered['individual']}", stderr=True)
         raise Exit(2)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shlex
 import subprocess
 import sys
@@ -12,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
+
+from foldwise.terminal import inert
 
 if TYPE_CHECKING:
     from foldwise.data.findings import Finding
@@ -23,22 +24,22 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
-    _console(stderr).print(_inert(text), style=style, soft_wrap=True)
+    _console(stderr).print(inert(text), style=style, soft_wrap=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int] = ()) -> None:
     """An indented table, with the columns at the places in `right` aligned to the right."""
     table = Table(box=None, pad_edge=False, show_header=any(header), header_style="dim")
     for place, name in enumerate(header):
-        table.add_column(_inert(name), justify="right" if place in right else "left", overflow="fold")
+        table.add_column(inert(name), justify="right" if place in right else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(_inert, row))
+        table.add_row(*map(inert, row))
     _console().print(Padding(table, (0, 0, 0, 2), expand=False))
 
 
 def print_findings(findings: Iterable["Finding"], stderr: bool = False) -> None:
     for finding in findings:
-        style = "bold red" if finding.code in ("leak", "no_skill") else "yellow"
+        style = "bold red" if finding.urgent else "yellow"
         say(f"{finding.code}: {finding.message} {finding.remedy}".strip(), style, stderr)
 
 
@@ -63,7 +64,3 @@ def _console(stderr: bool = False) -> Console:
     if not console.is_terminal:
         console.width = 160
     return console
-
-
-def _inert(text: str) -> str:
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)

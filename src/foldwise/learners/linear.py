@@ -45,7 +45,7 @@ def linear_form(fitted: Any) -> Linear:
     return Linear(slopes, np.zeros(slopes.shape[1]) + fitted.intercept_)
 
 
-def sparse_path(lesson: Lesson, settings: Settings, path: Floats = _SPARSE_PATH) -> Iterator[Linear]:
+def sparse_path(lesson: Lesson, settings: Settings) -> Iterator[Linear]:
     """Elastic nets from the sparsest on, each started from the last."""
     from sklearn.linear_model import ElasticNet, LogisticRegression
 
@@ -56,7 +56,7 @@ def sparse_path(lesson: Lesson, settings: Settings, path: Floats = _SPARSE_PATH)
     common = {"l1_ratio": share, "warm_start": True, "random_state": lesson.seed}
     logistic = LogisticRegression(solver="saga", max_iter=rounds, tol=0.03 / rounds, **common)
     net = ElasticNet(precompute=len(X) > X.shape[1], max_iter=10 * rounds, **common)
-    for penalty in penalties(settings, first * path):
+    for penalty in penalties(settings, first * _SPARSE_PATH):
         machine = penalised(logistic, penalty * len(X)) if lesson.classes else net.set_params(alpha=penalty)
         with unconverged():
             machine.fit(X, y, weights)
@@ -108,6 +108,7 @@ LINEAR = Learner(
     fidelity="penalties",
     automatic=True,
     readable=True,
+    cell_seconds=2e-7,
 )
 LASSO = replace(
     LINEAR.fixing(l1_share=1.0),

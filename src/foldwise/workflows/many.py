@@ -12,7 +12,8 @@ from foldwise.arrays import Floats, Ints
 from foldwise.audit.drift import Profile
 from foldwise.audit.run import audit
 from foldwise.combine.conformal import Conformal
-from foldwise.data.findings import Finding, listed
+from foldwise.combine.threshold import goal_of
+from foldwise.data.findings import Finding, listed, urgent_first
 from foldwise.data.reading import Table, open_table
 from foldwise.data.task import Task
 from foldwise.errors import FoldwiseError
@@ -212,7 +213,7 @@ def _as_linked(
     held = Predictions(task.y[rows], values, decisions, weights, task.target.positive)
     scored = Scored(held, rows, np.full(len(rows), -1))
     blind = blind_predictions(model.constant, held, measure, plan.parsed_costs)
-    advantage = corrected_estimate(problem, measure, scored, rival=blind)
+    advantage = corrected_estimate(problem, goal_of(measure, held.positive), scored, rival=blind)
     features = set(task.schema.names)
     findings = [
         each
@@ -258,10 +259,7 @@ def _together(
         for each in model.findings
         if each.code in _PER_TARGET
     ]
-    findings = sorted(
-        [*own, *(each for each in found if each.code not in _PER_TARGET)],
-        key=lambda each: each.code not in ("leak", "no_skill"),
-    )
+    findings = urgent_first([*own, *(each for each in found if each.code not in _PER_TARGET)])
     scores, baselines = (each.estimates(units, problem.seed, WIDEN) for each in (joint, blind))
     return ManyTargets(
         base.schema,
@@ -270,6 +268,6 @@ def _together(
         chain,
         scores,
         baselines,
-        tuple(findings),
+        findings,
         0.0,
     )
