@@ -1,6 +1,6 @@
 """How fast default blends predict: one row, a batch, the first row after loading, and the whole command.
 
-python benchmarks/predicting.py TUNING_TABLES [--tables recipes,...] [--budget 30] [--runs FOLDER]
+python benchmarks/predicting.py TUNING_TABLES [--tables recipes,...] [--budget 15] [--runs FOLDER]
 
 The blends are kept in `--runs`, so a second call fits nothing.
 """
@@ -81,8 +81,8 @@ def measure(run: Path, test: pd.DataFrame) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tables", default="recipes,marketing,attrition,fifa")
-    parser.add_argument("--budget", type=float, default=30)
+    parser.add_argument("--tables", default="recipes,marketing,attrition")
+    parser.add_argument("--budget", type=float, default=15)
     parser.add_argument("--runs", type=Path, default=Path("foldwise-runs"))
     options = parser.parse_args()
     lines = {}
