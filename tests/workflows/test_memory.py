@@ -12,14 +12,14 @@ from foldwise.trials.workers import Job, Workers
 
 
 def test_a_table_past_the_cap_is_sampled_and_the_summary_says_so(command, tmp_path):
-    x = np.random.default_rng(0).normal(size=(1_400_000, 2))
+    x = np.random.default_rng(0).normal(size=(1_000_000, 2))
     pd.DataFrame({"x": x[:, 0], "y": x.sum(axis=1)}).to_parquet(tmp_path / "long.parquet")
     options = "--target", "y", "--learners", "linear", "--trials", 1, "--out", "run"
     done = command("fit", "long.parquet", *options, "--memory", "1GB")
     assert done.returncode == 0, done.stderr
-    assert "1,400,000 rows of long.parquet are too many for 1 GB" in " ".join(done.stdout.split())
+    assert "1,000,000 rows of long.parquet are too many for 1 GB" in " ".join(done.stdout.split())
     model = fw.load(tmp_path / "run")
-    assert model.summary.rows < 1_400_000 and model.estimate.low < 1 < model.estimate.high
+    assert model.summary.rows < 1_000_000 and model.estimate.low < 1 < model.estimate.high
     np.testing.assert_array_equal(model.held.y, x.sum(axis=1)[model.held.rows])
 
 
@@ -65,9 +65,9 @@ def test_a_job_waits_until_its_estimate_fits(hold):
 
 def test_a_job_that_outgrows_the_room_is_tried_alone_before_it_fails(hold):
     with Workers(2) as workers:
-        workers.room = 6e8
-        sizes = {"large": (400, 1.5), "larger": (450, 1.5)}
+        workers.room = 7e8
+        sizes = {"large": (550, 1.5), "larger": (600, 1.5)}
         fitting = list(workers.run(Job(name, hold, None, size) for name, size in sizes.items()))
-        (hog,) = workers.run([Job("hog", hold, None, (900, 60))])
+        (hog,) = workers.run([Job("hog", hold, None, (1200, 60))])
     assert all(done.value for done in fitting)
     assert "more memory than --memory" in hog.error

@@ -17,7 +17,7 @@ _LEAST, _MOST = 1e9, 1e14
 _USUAL_SHARE = 0.6
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 # Python and its libraries, in the coordinator and in each worker.
-_COORDINATOR, WORKER = 0.45e9, 0.2e9
+_COORDINATOR, WORKER = 0.45e9, 0.3e9
 # Beside a row's features: its target, weight, line, hashes and folds. And what parsing its cells borrows.
 _ROW, _PARSING = 100, 130
 # The candidates get the rest.
@@ -73,11 +73,12 @@ class Room:
         return max(self.usable - rows * (8 * slots + _ROW), (1 - _TABLE_SHARE) * self.usable)
 
     def for_candidate(self, rows: int, slots: int) -> float:
-        return self.for_candidates(rows, slots) / min(self._workers, 2)
+        """Two may train at once, and each may run a little over its estimate."""
+        return 0.9 * self.for_candidates(rows, slots) / min(self._workers, 2)
 
     @property
     def _workers(self) -> int:
-        return 1 if self.cap < 1.5e9 else max(2, int(0.1 * self.cap / WORKER))
+        return 1 if self.cap < 2e9 else max(2, int(0.15 * self.cap / WORKER))
 
 
 def _installed() -> float:

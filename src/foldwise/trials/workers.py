@@ -152,11 +152,11 @@ class Workers:
         self._hand_out()
 
     def _keep_within_room(self) -> None:
-        """Stop the job that is furthest over its estimate. If it had company, it is tried again alone."""
+        """Stop the job that is furthest over its estimate. It is tried once more, alone and in a new process."""
         if sum(worker.memory - WORKER for worker in self._busy) > self.room:
             worker, turn = max(self._busy.items(), key=lambda busy: busy[0].memory - busy[1].job.memory)
             self._release(worker, stop=True)
-            if self._busy:
+            if turn.job.memory < math.inf:
                 self._waiting.appendleft(_Turn(replace(turn.job, memory=math.inf)))
             else:
                 self._done.append(Done(turn.job.key, time.time() - turn.started, error=_OUT_OF_MEMORY))
