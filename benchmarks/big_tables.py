@@ -2,8 +2,8 @@
 
     python benchmarks/big_tables.py FOLDER --cases 1e5x20:300,1e7x20:300:8GB,1e7x20.csv:300:8GB
 
-A case is ROWSxCOLUMNS, then a budget and perhaps a --memory. A budget of 0 means `--trials 1`. The tables are
-written to FOLDER once. A shorter table is the start of a longer one, and so a random sample of it.
+A case is ROWSxCOLUMNS, then a budget and perhaps a --memory. The tables are written to FOLDER once.
+A shorter table is the start of a longer one, and so a random sample of it.
 """
 
 import argparse
@@ -70,9 +70,8 @@ def log_loss(y: np.ndarray, chances: np.ndarray) -> float:
 def measure(folder: Path, case: str) -> dict:
     shape, budget, *memory = case.split(":")
     path, _, columns = written(folder, shape)
-    limit = ["--budget", budget] if float(budget) else ["--trials", "1"]
     with TemporaryDirectory(dir=folder) as scratch, Path(scratch, "summary").open("w+") as summary:
-        command = ["fit", path, "--target", "y", "--out", Path(scratch, "run"), "--json", *limit]
+        command = ["fit", path, "--target", "y", "--out", Path(scratch, "run"), "--json", "--budget", budget]
         started = time.perf_counter()
         process = psutil.Popen(
             [sys.executable, "-m", "foldwise", *command, *["--memory"] * len(memory), *memory], stdout=summary
@@ -88,10 +87,12 @@ def measure(folder: Path, case: str) -> dict:
     ]
     rows, truth = pa.concat_tables(each for each, _ in tests), np.concatenate([each for _, each in tests])
     y = rows["y"].to_numpy()
+    tried = model.leaderboard.query("learner != 'baseline'").itertuples()
     return {
         "case": case,
         "file_mb": round(path.stat().st_size / 1e6),
         "rows_kept": told["rows"],
+        "search_from_s": round(min(model.review.clock[row.candidate] - row.seconds for row in tried), 1),
         "seconds": round(seconds, 1),
         "peak_mb": round(peak / 1e6),
         "estimate": told["estimate"]["value"],

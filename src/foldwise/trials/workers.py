@@ -152,7 +152,7 @@ class Workers:
         self._hand_out()
 
     def _keep_within_room(self) -> None:
-        """Stop the job that is furthest over its estimate. It is tried once more, alone and in a new process."""
+        """Stop the job that is furthest over its estimate. It has one more try, alone in a new process."""
         if sum(worker.memory - WORKER for worker in self._busy) > self.room:
             worker, turn = max(self._busy.items(), key=lambda busy: busy[0].memory - busy[1].job.memory)
             self._release(worker, stop=True)
