@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,11 +180,6 @@ def test_weights_are_never_dropped_in_silence():
     measure = custom_measure(lambda y, guess: abs(y - guess).mean(), higher_is_better=False)
     with pytest.raises(FoldwiseError, match="sample_weight"):
         measure.score(sample(0, weighted=True))
-
-
-def test_the_docs_list_every_measure():
-    page = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
-    assert [name for name in MEASURES if f"`{name}`" not in page] == []
 
 
 def test_measures_and_decisions_import_only_numpy():

@@ -24,7 +24,7 @@ from foldwise.trials.train import refit, retrain, train
 def problem_of(table, target, cv="holdout"):
     task = fw.Task(table, target)
     rows, loss = structure_of(task), InnerLoss("log" if task.target.classes else "squared")
-    return Problem.of(task, rows, draw_folds(task, rows, cv, 0), loss, 0)
+    return replace(Problem.of(task, rows, draw_folds(task, rows, cv, 0), loss, 0), memory=np.inf)
 
 
 def test_the_features_expected_are_near_those_made(customers):
@@ -75,6 +75,8 @@ def test_the_clock_thins_only_a_long_table(numbers):
     short, long = (problem_of(numbers(rows), "y") for rows in (5000, 500_000))
     assert Portion.of(short, candidate, seconds=1e-3).rows == 4000
     assert [Portion.of(long, candidate, seconds).rows for seconds in (1e-3, 1e3)] == [100_000, 400_000]
+    # A learning curve or a benchmark states its rows, so it sets no memory and is never thinned.
+    assert Portion.of(replace(long, memory=None), candidate, seconds=1e-3).rows == 400_000
 
 
 def test_a_rare_class_is_kept_whole_and_keeps_its_odds():

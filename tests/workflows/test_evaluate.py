@@ -182,7 +182,7 @@ def test_rows_of_one_class_are_scored_as_far_as_they_can_be(model):
         ({"table": NEW, "target": "churn", "predicted": "a"}, "between 0 and 1"),
         ({"target": [0, 1], "predicted": [[0.5, 0.9], [0.5, 0.5]]}, "add up to 1"),
         ({"target": [0, 1], "predicted": np.full((2, 4), 0.25)}, "one column of probabilities for each"),
-        ({"target": [0, 1], "predicted": [0, 1], "metrics": "auc"}, "needs probabilities"),
+        ({"target": [0, 1], "predicted": [0, 1], "metric": "auc"}, "needs probabilities"),
         ({"target": [1, 2, 3] * 9, "predicted": [1.2, 2.1, 2.7] * 9}, "--task regression"),
     ],
 )

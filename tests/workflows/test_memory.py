@@ -71,3 +71,20 @@ def test_a_job_that_outgrows_the_room_is_tried_alone_before_it_fails(hold):
         (hog,) = workers.run([Job("hog", hold, None, (1200, 60))])
     assert all(done.value for done in fitting)
     assert "more memory than --memory" in hog.error
+
+
+def test_thinned_candidates_select_the_same_columns_and_the_refit_says_what_it_had(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(3000, 30))
+    monkeypatch.setattr(Room, "for_candidate", lambda *_: 0)
+    table = pd.DataFrame(X).assign(y=X.sum(axis=1))
+    model = fw.fit(
+        table, "y", select="pearson:8", learners="linear,lightgbm,mlp", trials=4, cv=3, explain=False
+    )
+    assert len(model.parts) > 1 and len(model.features) == 8
+    assert model.summary.refitted and model.summary.refitted_on == "a sample of all rows"
+
+
+def test_folds_whose_held_out_rows_cannot_fit_are_refused_before_anything_is_written(numbers, tmp_path):
+    with pytest.raises(fw.FoldwiseError, match="--cv holdout"):
+        fw.fit(numbers(300_000), "y", cv="repeated:5,8", memory="1GB", out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

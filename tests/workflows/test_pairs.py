@@ -63,6 +63,7 @@ REFUSED = {
     ("stack", "chain"): "a stack",
     ("best", "chain"): "stands alone",
     ("chain", "select"): "--select",
+    ("stack", "select"): "--select",
     ("warm", "replay"): "Give one",
 }
 
@@ -222,7 +223,7 @@ def test_options_work_on_a_cluster(earlier, tmp_path):
         chained = ["labels", "group", "weight", "costs", "test", "chain", "search", "replay"]
         check_together(chained, earlier, tmp_path, cluster=client)
         (other := tmp_path / "other").mkdir()
-        check_together(["number", "time", "baseline", "stack", "select"], earlier, other, cluster=client)
+        check_together(["number", "time", "baseline", "stack", "refit"], earlier, other, cluster=client)
 
 
 @pytest.mark.parametrize("names", REFUSED, ids="+".join)

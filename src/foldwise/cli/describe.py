@@ -26,7 +26,7 @@ def describe(run: o.RunFolder, target: o.OneTarget = None, json: o.Json = False)
     rows = [
         (
             part.pop("candidate"),
-            "all rows" if (fold := part.pop("fold")) is None else f"fold {fold}",
+            "refitted" if (fold := part.pop("fold")) is None else f"fold {fold}",
             f"{part.pop('weight'):.1%}",
             "; ".join(f"{name.replace('_', ' ')}: {_brief(name, value)}" for name, value in part.items()),
         )

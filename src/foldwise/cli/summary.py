@@ -75,7 +75,7 @@ def _print_estimate(model: Model) -> None:
     )
     say(f"From {summary.resampling}, corrected for choosing among candidates.")
     if summary.refitted:
-        say("The saved model was then refitted on all rows.")
+        say(f"The saved model was then refitted on {summary.refitted_on}.")
     if model.rule.threshold not in (None, 0.5):
         say(f"A row is called positive when its probability is above {model.rule.threshold:.3g}.")
     if summary.rival:

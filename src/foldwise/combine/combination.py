@@ -80,7 +80,7 @@ class Combiner:
         problem, scores = self.problem, ensemble.scores(self.problem.X[rows])
         values = combination.calibration.apply(scores) if problem.classes else scores[:, 0]
         decisions = combination.rule.decide(values) if problem.classes else None
-        weights = problem.weights[rows] if problem.weighted else None
+        weights = problem.weights_of(rows)
         return Predictions(problem.y[rows], values, decisions, weights, self.positive)
 
     def blend(self, places: Ints) -> Floats:

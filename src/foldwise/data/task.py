@@ -15,7 +15,7 @@ from foldwise.arrays import Array, Bools, Floats, Ints
 from foldwise.data.findings import Finding, counted
 from foldwise.data.hashing import Hashes, row_hashes
 from foldwise.data.inference import infer_all
-from foldwise.data.options import AS_FOUND, Reading
+from foldwise.data.options import Reading
 from foldwise.data.reading import open_table
 from foldwise.data.roles import Roles, fold_codes, group_codes, time_values, weight_values
 from foldwise.data.schema import Schema, side_by_side
@@ -54,9 +54,11 @@ class Task:
         positive: Any = None,
         folds: str | None = None,
         baseline: str | None = None,
-        reading: Reading = AS_FOUND,
+        sheet: str | int | None = None,
+        dates: str | None = None,
+        decimal: str | None = None,
     ) -> None:
-        whole = open_table(table, reading)
+        whole = open_table(table, Reading(sheet, dates, decimal))
         if not len(whole):
             raise FoldwiseError(f"{whole.name} has no rows to learn from.")
         target = whole.find(target)

@@ -1,9 +1,7 @@
 """What the gradient boosting libraries share: fitting a learning rate and a schedule to the time allowed."""
 
-import importlib.util
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import numpy as np
 
@@ -46,19 +44,3 @@ def boost(
             pace.setdefault("stride", int(np.clip(affordable // 20, 1, 100)))
         yield done
         due = done + min(max(8, done // 8), pace["stride"])
-
-
-def needs_extra(package: str, extra: str) -> str | None:
-    """The command names the package itself, so it works wherever foldwise was installed from."""
-    if importlib.util.find_spec(package) is not None:
-        return None
-    from importlib.metadata import PackageNotFoundError, requires
-
-    from packaging.requirements import Requirement
-
-    wanted = package
-    with suppress(PackageNotFoundError):
-        for each in map(Requirement, requires("foldwise") or ()):
-            if each.name.startswith(package) and each.marker and each.marker.evaluate({"extra": extra}):
-                wanted = f"{each.name}{each.specifier}"
-    return f'{package}, of the extra {extra!r}, is not installed. Install it with: pip install "{wanted}"'

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.extras import needs_extra
 from foldwise.forms.convolution import Convolution, Filters, as_images
 from foldwise.forms.network import Network
 from foldwise.learners.baseline import constant_scores
-from foldwise.learners.boosting import needs_extra
 from foldwise.learners.learner import Checkpoint, Learner, Lesson, Outline, Settings
 from foldwise.learners.mlp import loss_slope
 from foldwise.prepare.encoding import Encoding

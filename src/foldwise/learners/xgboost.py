@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.extras import needs_extra
 from foldwise.forms.forest import Forest
 from foldwise.forms.from_treelite import from_treelite
-from foldwise.learners.boosting import boost, needs_extra
+from foldwise.learners.boosting import boost
 from foldwise.learners.learner import Checkpoint, Learner, Lesson, Settings
 from foldwise.prepare.encoding import Encoding
 from foldwise.spaces.dimensions import Integer, Real

@@ -47,7 +47,7 @@ class Part:
         return picked(self.member, "candidate", "fold", "weight") | plain(self.details)
 
     def __repr__(self) -> str:
-        fold = "all rows" if self.member.fold is None else f"fold {self.member.fold}"
+        fold = "refitted" if self.member.fold is None else f"fold {self.member.fold}"
         return f"Part({', '.join([self.member.candidate, fold, *self.details])})"
 
 

@@ -10,6 +10,7 @@ from foldwise.metrics.rival import Versus
 from foldwise.model.selection import Selection
 from foldwise.plain import picked
 from foldwise.search.tuning import Tuning
+from foldwise.trials.trial import ROWS
 
 
 @stored
@@ -56,6 +57,12 @@ class Summary:
     black_box: Versus | None = None
     selection: Selection | None = None
     search: Tuning | None = None
+
+    @property
+    def refitted_on(self) -> str:
+        """In words. A candidate that had room for only some rows takes no more when it is refitted."""
+        thinned = any(each.weight and f" {ROWS}" in each.status for each in self.leaderboard)
+        return "a sample of all rows" if thinned else "all rows"
 
     def to_dict(self) -> dict[str, Any]:
         return picked(self)

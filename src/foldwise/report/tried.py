@@ -45,7 +45,7 @@ def tried(model: Model, discretion: Discretion) -> Iterator[Block]:
     shares = [
         (each.candidate, about.get(each.learner) or each.learner, percent(each.weight)) for each in blend
     ]
-    refitted = "Each was then trained again on all rows." * model.summary.refitted
+    refitted = f"Each was then trained again on {model.summary.refitted_on}." * model.summary.refitted
     yield Listing(
         "What the model is made of", ["Candidate", "Kind", "Share"], shares, [2], refitted, wide=False
     )

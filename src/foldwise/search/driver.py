@@ -1,5 +1,6 @@
 """Keep the workers busy with a strategy's proposals, and send a promoted one to where its training waits."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from typing import Any
 
 import psutil
 
+from foldwise.data.room import WORKER
 from foldwise.search.strategy import Proposal, Strategy
 from foldwise.trials.workers import Done, Job, Workers
 
@@ -27,10 +29,11 @@ class Paused:
         return self.trainings.pop(proposal.follows.number, None) if proposal.follows else None
 
     def keep(self, proposal: Proposal, training: Any) -> None:
-        if (
-            proposal.fidelity < 1
-            and (memory := psutil.virtual_memory()).available > _SPARE_MEMORY * memory.total
-        ):
+        if proposal.fidelity >= 1:
+            return
+        memory, allowed = psutil.virtual_memory(), getattr(self.subject, "memory", None) or math.inf
+        own = psutil.Process().memory_info().rss - WORKER
+        if memory.available > _SPARE_MEMORY * memory.total and own < allowed / 2:
             self.trainings[proposal.number] = training
 
 

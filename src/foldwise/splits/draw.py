@@ -1,5 +1,7 @@
 """From a task and the user's `cv` to folds."""
 
+import math
+
 import numpy as np
 
 from foldwise.arrays import Ints
@@ -64,10 +66,10 @@ def _default(task: Task) -> str:
     """More folds for small tables, where rows are dear, and one holdout for large ones, where time is."""
     rows = len(task.y)
     work = rows * max(1.0, task.X.shape[1] / 40) * max(1.0, len(task.target.classes) / 10)
-    few_groups = task.groups is not None and len(np.unique(task.groups)) < 300
-    if work > 100_000 and rows > 20_000 and not few_groups:
+    groups = math.inf if task.groups is None else len(np.unique(task.groups))
+    if work > 100_000 and rows > 20_000 and groups >= 300:
         return f"holdout:{max(0.02, min(0.1 if task.times is None else 0.2, 100_000 / rows)):.2f}"
-    if work > 500_000 and rows >= 5_000 and not few_groups:
+    if work > 500_000 and rows >= 5_000 and groups >= 50:
         return "holdout:0.2"
     if task.times is not None:
         return "forward"

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from foldwise.archive import stored
 from foldwise.errors import FoldwiseError, check_choice
-from foldwise.learners.boosting import needs_extra
+from foldwise.extras import needs_extra
 from foldwise.learners.learner import Learner, Outline
 from foldwise.learners.registry import catalogue, find_learners, usable
 from foldwise.streams.drift import DETECTORS, FROM_RIVER

@@ -39,7 +39,7 @@ class Portion:
         learner, settings = candidate.learner, candidate.settings_for(problem.outline)
         folds, slots, outputs = len(problem.folds), problem.schema.width, outputs_for(problem.classes)
         rows, columns = problem.folds.longest, len(problem.schema.columns)
-        if (encoding := learner.encoding(settings)).blind or not columns:
+        if problem.memory is None or (encoding := learner.encoding(settings)).blind or not columns:
             return cls(rows, columns, 0.0)
         seconds, cell_seconds = (
             seconds / folds,
@@ -60,9 +60,9 @@ class Portion:
             + 8 * slots
             + _PREPARING_ROW
         )
-        held_out = len(problem.folds.scored) * (8 * features + _SCORE * outputs + 8 * slots / folds)
-        fixed = _FIXED + _KNOWN_ROW * len(problem.y) + held_out
-        by_memory = max((problem.memory - fixed) / row, _FEWEST_ROWS)
+        fixed = fixed_memory(problem, features)
+        # Where the held-out rows alone take most of its share, it overruns that share and trains by itself.
+        by_memory = max(max(problem.memory - fixed, problem.memory / 4) / row, _FEWEST_ROWS)
         by_clock = seconds / (features * cell_seconds + slots * _FETCH_SECONDS)
         rows = int(min(rows, by_memory, max(by_clock, min(_ALWAYS_ROWS, _ALWAYS_CELLS / columns))))
         return cls(rows, columns, fixed + row * rows)
@@ -71,6 +71,22 @@ class Portion:
         """What a trial records of it: only what is less than all."""
         parts = (ROWS, self.rows, problem.folds.longest), (COLUMNS, self.columns, len(problem.schema.columns))
         return {name: part for name, part, whole in parts if part < whole}
+
+
+def fixed_memory(problem: Problem, features: float) -> float:
+    """What a worker holds however few rows it trains on."""
+    cells = features + problem.schema.width / max(len(problem.folds), 1)
+    held_out = sum(len(fold.test) for fold in problem.folds.folds) * (
+        8 * cells + _SCORE * outputs_for(problem.classes)
+    )
+    return _FIXED + _KNOWN_ROW * len(problem.y) + held_out
+
+
+def ranking_rows(problem: Problem) -> float:
+    """The most that a selector looks at. It holds several copies of their cells."""
+    if problem.memory is None:
+        return math.inf
+    return int(np.clip(problem.memory / 40 / max(problem.schema.width, 1), _FEWEST_ROWS, 2 * _ALWAYS_ROWS))
 
 
 def drawn(problem: Problem, rows: Ints, most: float, seed: int) -> tuple[Ints, Floats]:

@@ -1,6 +1,5 @@
 """What a worker needs to know about a run."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -40,8 +39,8 @@ class Problem:
     selector: Selector | None = None
     #: The name of the column that orders the rows in time.
     clock: str | None = None
-    #: The bytes that one candidate may use.
-    memory: float = math.inf
+    #: The bytes that one candidate may use. Without this it gets every row and column, come what may.
+    memory: float | None = None
 
     @classmethod
     def of(cls, task: Task, structure: Structure, folds: Folds, loss: InnerLoss, seed: int) -> Self:
@@ -68,21 +67,20 @@ class Problem:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"X": vars(self).get("file", self.X)}
 
+    def take(self, rows: Ints, folds: Folds, seed: int) -> Self:
+        """A problem of its own on some rows, with `folds` of those."""
+        arrays = {name: getattr(self, name)[rows] for name in ("X", "y", "weights", "source_rows")}
+        return replace(self, **arrays, structure=self.structure.take(rows), folds=folds, seed=seed)
+
     def derived(self, rows: Ints, extra: Floats, keep_columns: bool) -> Self:
-        """A problem on some rows, with `extra` columns of numbers after or instead of its own, and inner
-        folds.
-        """
+        """A problem on some rows and inner folds, with `extra` columns after or instead of its own."""
         made = tuple(Column(f"\0{place}", "number") for place in range(extra.shape[1]))
-        structure = self.structure.take(rows)
+        splits = self.structure.take(rows).inner(self.seed, parts=4)
+        some = self.take(rows, Folds("inner", "", tuple(Fold(*split) for split in splits)), self.seed)
         return replace(
-            self,
+            some,
             schema=Schema(self.schema.columns + made if keep_columns else made),
-            X=np.column_stack([self.X[rows], extra]) if keep_columns else np.ascontiguousarray(extra),
-            y=self.y[rows],
-            weights=self.weights[rows],
-            structure=structure,
-            folds=Folds("inner", "", tuple(Fold(*split) for split in structure.inner(self.seed, parts=4))),
-            source_rows=self.source_rows[rows],
+            X=np.column_stack([some.X, extra]) if keep_columns else np.ascontiguousarray(extra),
             selector=None,
         )
 
@@ -91,7 +89,7 @@ class Problem:
         return Outline(self.schema, self.y, self.classes)
 
     @cached_property
-    def rankings(self) -> dict[tuple[bytes, bool, str], Ints]:
+    def rankings(self) -> dict[tuple[bytes, str], Ints]:
         """The selector's order of the columns on each fold, which a worker keeps between candidates."""
         return {}
 
@@ -103,6 +101,10 @@ class Problem:
     @cached_property
     def weighted(self) -> bool:
         return bool(np.ptp(self.weights))
+
+    def weights_of(self, rows: Ints) -> Floats | None:
+        """None where all rows weigh the same."""
+        return self.weights[rows] if self.weighted else None
 
     def units(self, rows: Ints) -> Units:
         """What an interval on these rows resamples: groups, blocks of time, or rows along with

@@ -126,6 +126,11 @@ class Processes:
         if worker.owner:
             self._idle.append(worker)
 
+    def renew(self) -> None:
+        """Stop the idle processes, and so free whatever earlier jobs left in them."""
+        while self._idle:
+            self._idle.pop().stop()
+
     def check(self) -> None:
         """A process that is lost is replaced."""
 

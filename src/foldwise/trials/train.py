@@ -6,7 +6,6 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from foldwise.selection.screening import screened
 from foldwise.splits.folds import MOST_AVERAGED, Fold
 from foldwise.trials.fitted import Fitted, scores_of_shares
 from foldwise.trials.margins import scaled
-from foldwise.trials.portion import Portion, drawn
+from foldwise.trials.portion import Portion, drawn, ranking_rows
 from foldwise.trials.problem import Problem
 from foldwise.trials.stopping import Stopping
 from foldwise.trials.trial import COLUMNS, ROWS, Trial
@@ -179,18 +178,14 @@ def _start(
     if reason := candidate.refusal(problem.outline):
         raise FoldwiseError(reason)
     seed = zlib.crc32(f"{problem.seed} {candidate.name} {place}".encode()) % 2**31
-    rows, y, weights = _with_every_class(problem, *drawn(problem, fold.train, pace.get(ROWS, math.inf), seed))
-    centre, spread, loss = np.zeros(outputs_for(problem.classes)), 1.0, problem.loss
-    if not problem.classes:
-        centre[0], spread = np.average(y, weights=weights), float(np.std(y)) or 1.0
-        y = (y - centre[0]) / spread
-        if loss.name == "huber":
-            loss = replace(loss, parameter=loss.parameter / spread)
-
-    encoding, names = learner.encoding(settings), problem.schema.names
-    X = np.empty((len(rows), 0)) if encoding.blind else problem.X[rows]
-    sample = Sample(problem.schema, X, y, weights, problem.classes, problem.structure.take(rows), seed)
-    only = _columns(problem, candidate, pace, replace(sample, seed=problem.seed), rows)
+    encoding, names, loss = learner.encoding(settings), problem.schema.names, problem.loss
+    only = _selected(problem, candidate, fold)
+    rows, sample, mean, spread = _sample(problem, fold, pace.get(ROWS, math.inf), seed, encoding.blind)
+    y, weights, centre = sample.y, sample.weights, np.full(outputs_for(problem.classes), mean)
+    if loss.name == "huber":
+        loss = replace(loss, parameter=loss.parameter / spread)
+    if only is None and COLUMNS in pace:
+        only = _ranked(problem, rows, "screening", lambda: screened(sample))[: pace[COLUMNS]]
     if settings.get("timeless") and problem.clock in names and len(names if only is None else only) > 1:
         encoding = replace(encoding, timeless=names.index(problem.clock))
     prepared = encoding.fit(sample, only)
@@ -221,21 +216,37 @@ def _start(
     return _Fold(checkpoints, prepared.preparation, gives == "shares", centre, spread)
 
 
-def _columns(
-    problem: Problem, candidate: Candidate, pace: Settings, sample: Sample, rows: Ints
-) -> Ints | None:
-    """The best few by a fold's training `rows`, or None for all."""
+def _sample(
+    problem: Problem, fold: Fold, most: float, seed: int, blind: bool = False
+) -> tuple[Ints, Sample, float, float]:
+    """About `most` training rows, and the mean and spread that a numeric target was standardised by."""
+    rows, y, weights = _with_every_class(problem, *drawn(problem, fold.train, most, seed))
+    mean, spread = 0.0, 1.0
+    if not problem.classes:
+        mean, spread = float(np.average(y, weights=weights)), float(np.std(y)) or 1.0
+        y = (y - mean) / spread
+    X = np.empty((len(rows), 0)) if blind else problem.X[rows]
+    sample = Sample(problem.schema, X, y, weights, problem.classes, problem.structure.take(rows), seed)
+    return rows, sample, mean, spread
+
+
+def _selected(problem: Problem, candidate: Candidate, fold: Fold) -> Ints | None:
+    """The columns that it was asked to select. All candidates rank them on the same rows, and so agree."""
     settings, bends = candidate.settings_for(problem.outline), candidate.learner.form != "linear"
     selector = Selector(settings[SELECT]) if SELECT in settings else problem.selector
-    if KEEP in settings and selector:
-        method, count, rank = selector.method, settings[KEEP], partial(selector.rank, bends=bends)
-    elif COLUMNS in pace:
-        method, count, rank, bends = "screening", pace[COLUMNS], partial(screened), True
-    else:
+    if KEEP not in settings or not selector:
         return None
-    if (key := (hashlib.sha256(rows.tobytes()).digest(), bends, method)) not in problem.rankings:
-        problem.rankings[key] = rank(sample)
-    return problem.rankings[key][:count]
+
+    def rank() -> Ints:
+        return selector.rank(_sample(problem, fold, ranking_rows(problem), problem.seed)[1], bends=bends)
+
+    return _ranked(problem, fold.train, f"{selector.method} {bends}", rank)[: settings[KEEP]]
+
+
+def _ranked(problem: Problem, rows: Ints, method: str, rank: Callable[[], Ints]) -> Ints:
+    if (key := (hashlib.sha256(rows.tobytes()).digest(), method)) not in problem.rankings:
+        problem.rankings[key] = rank()
+    return problem.rankings[key]
 
 
 def _thinned(problem: Problem, fold: Fold, share: float) -> Fold:

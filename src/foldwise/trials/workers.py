@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from foldwise.data.room import WORKER
 from foldwise.errors import FoldwiseError
+from foldwise.extras import needs_extra
 from foldwise.trials.job import POLL_SECONDS, Broken, Deadline, Done, Executor, Job, Worker, attempt
 from foldwise.trials.processes import Processes, dismiss_workers, may_start_processes
 
@@ -167,6 +168,8 @@ class Workers:
 
     def _hand_out(self) -> None:
         while self._waiting and not self._lacks_room(job := self._waiting[0].job):
+            if job.memory == math.inf and isinstance(self._executor, Processes):
+                self._executor.renew()
             if not (worker := self._executor.take(job.home)):
                 return
             self._busy[worker] = turn = self._waiting.popleft()
@@ -181,8 +184,6 @@ class Workers:
 
 
 def _cluster(given: Any, most: int | None) -> Executor:
-    from foldwise.learners.boosting import needs_extra
-
     if lacking := needs_extra("distributed", "cluster"):
         raise FoldwiseError(lacking)
     from foldwise.trials.cluster import Cluster

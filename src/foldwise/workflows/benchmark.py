@@ -96,7 +96,7 @@ def _result(contest: Contest) -> TableResult:
     folds = []
     for fold in problem.folds.folds:
         counts[fold.repeat] += 1
-        weights, units = problem.weights[fold.test] if problem.weighted else None, problem.units(fold.test)
+        weights, units = problem.weights_of(fold.test), problem.units(fold.test)
         held = task.source_rows[fold.test], problem.y[fold.test], weights, units.kind, units.index
         folds.append(HeldFold(fold.repeat + 1, counts[fold.repeat], fold.train_rows, *held))
     trials, gives = {name: contest.trials(name) for name in methods}, {n: m.gives for n, m in methods.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foldwise.errors import FoldwiseError
-from foldwise.learners.boosting import needs_extra
+from foldwise.extras import needs_extra
 from foldwise.model.folder import load
 from foldwise.model.many import ManyTargets
 from foldwise.model.model import Model

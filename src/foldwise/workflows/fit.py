@@ -29,6 +29,7 @@ from foldwise.model.review import Recipe
 from foldwise.splits.draw import draw_folds, draw_sealed, structure_of
 from foldwise.splits.folds import Folds
 from foldwise.trials.ledger import Ledger, run_trial
+from foldwise.trials.portion import fixed_memory
 from foldwise.trials.problem import Problem
 from foldwise.trials.row_file import row_file
 from foldwise.trials.workers import Workers
@@ -46,6 +47,8 @@ from foldwise.workflows.searching import fill_ledger
 Columns = str | Sequence[str]
 # A larger matrix is not copied to each worker.
 _SENT_BYTES = 30e6
+# Of the workers' memory. A candidate needs the rest to train in.
+_MOST_HELD_OUT = 0.8
 
 
 def fit(
@@ -173,10 +176,7 @@ def make_task(table: Any, target: str | None, options: Mapping[str, Any]) -> Tas
         return table
     if target is None:
         raise FoldwiseError("say which column to predict, with target=.")
-    reading = reading_of(options)
-    return Task(
-        table, target, reading=reading, **{name: options[name] for name in options.keys() - vars(reading)}
-    )
+    return Task(table, target, **options)
 
 
 def fit_task(
@@ -215,9 +215,15 @@ def fit_task(
     folds = folds or (draw_sealed if plan.how == "stack" else draw_folds)(task, structure, plan.cv, plan.seed)
     started += workers.ready()
     workers.room = plan.room.for_candidates(*task.X.shape)
+    problem = Problem.of(task, structure, folds, measure.inner, plan.seed)
+    if fixed_memory(problem, task.schema.width) > _MOST_HELD_OUT * workers.room:
+        raise FoldwiseError(
+            f"{folds.description} scores {len(folds.scored):,} rows, which {plan.room} of memory cannot hold "
+            "for each candidate. Give --cv holdout:0.05, or a larger --memory."
+        )
     with open_run(out, identity) as folder, ExitStack() as files:
-        problem = Problem.of(task, structure, folder.settle_folds(folds), measure.inner, plan.seed)
-        problem = replace(problem, selector=plan.selector, memory=plan.room.for_candidate(*task.X.shape))
+        memory = plan.room.for_candidate(*task.X.shape)
+        problem = replace(problem, folds=folder.settle_folds(folds), selector=plan.selector, memory=memory)
         if workers.local and task.X.nbytes > _SENT_BYTES:
             problem.travel_as(files.enter_context(row_file(task.X, folder.path)))
         ledger = Ledger(folder.ledger)

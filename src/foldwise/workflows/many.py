@@ -209,7 +209,7 @@ def _as_linked(
     assert rows is not None
     values = np.column_stack([1 - values, values]) if problem.classes else values
     decisions = decided.astype(np.intp) if problem.classes else None
-    weights = problem.weights[rows] if problem.weighted else None
+    weights = problem.weights_of(rows)
     held = Predictions(task.y[rows], values, decisions, weights, task.target.positive)
     scored = Scored(held, rows, np.full(len(rows), -1))
     blind = blind_predictions(model.constant, held, measure, plan.parsed_costs)

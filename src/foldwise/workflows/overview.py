@@ -114,9 +114,7 @@ def _exam(
     rows = problem.folds.scored[places]
     probe, order = by_fold(subjects, fields, problem.X[rows], problem.folds.scored_by[places])
     rows = rows[order]
-    return Exam(
-        probe, problem.y[rows], problem.units(rows), problem.weights[rows] if problem.weighted else None
-    )
+    return Exam(probe, problem.y[rows], problem.units(rows), problem.weights_of(rows))
 
 
 def _likeliest(run: Run, fields: list[Field], rng: np.random.Generator) -> list[Field]:

@@ -60,6 +60,8 @@ class Plan:
                 f"there is no way {self.combine!r} to combine. {suggest(str(self.how), COMBINATIONS)}"
             )
         wanted, *_ = self.wanted, self.selector, self.top, self.strategy, self.warm, self.room
+        if self.select and self.how == "stack":
+            raise FoldwiseError("a stack keeps every fold's own columns, so it cannot go with --select.")
         if self.select and (whole := [each.name for each in wanted if each.positional]):
             raise FoldwiseError(f"{whole[0]} needs every column in its place, so it cannot go with --select.")
 

@@ -17,6 +17,7 @@ from foldwise.errors import FoldwiseError
 from foldwise.kernels import compile_kernels
 from foldwise.learners.learner import Candidate, Learner
 from foldwise.trials.ledger import Ledger, packed
+from foldwise.trials.portion import Portion
 from foldwise.trials.problem import Problem
 from foldwise.trials.train import retrain
 from foldwise.trials.trial import Trial
@@ -115,7 +116,11 @@ class Replay:
         by_name = {each.name: each for each in (*known_learners([t.learner for t in todo]), *learners)}
         if lost := [trial.learner for trial in todo if trial.learner not in by_name]:
             raise FoldwiseError(f"{self.path} used {lost[0]}. Give that in learners= to replay it.")
-        jobs = (Job(t, _again, problem, (Candidate(t.name, by_name[t.learner], t.settings), t)) for t in todo)
+        jobs = (
+            Job(trial, _again, problem, (candidate, trial), memory=Portion.of(problem, candidate).memory)
+            for trial in todo
+            for candidate in [Candidate(trial.name, by_name[trial.learner], trial.settings)]
+        )
         for done in workers.run(jobs):
             before, (again, models) = done.key, done.value or (None, None)
             if again is None or not _alike(again.scores, before.scores):

@@ -32,7 +32,7 @@ def reviewed(model: M, task: Task, problem: Problem, clock: Mapping[str, float])
     """`task` holds the model's features, in the rows of `problem`."""
     rng, order = np.random.default_rng(problem.seed), np.argsort(task.source_rows, kind="stable")
     rows = order[np.searchsorted(task.source_rows[order], model.held.rows)]
-    weights, units = problem.weights[rows] if problem.weighted else None, problem.units(rows)
+    weights, units = problem.weights_of(rows), problem.units(rows)
     held = Predictions(model.held.y, model.held.values, model.held.decisions, weights, model.target.positive)
 
     some = some_rows(len(rows), _MOST_SCORED, rng)

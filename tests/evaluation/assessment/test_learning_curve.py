@@ -57,7 +57,7 @@ def test_a_step_that_fits_worse_everywhere_is_not_called_overfitting(assess, tre
 
 def test_a_line_underfits_a_wave_and_suits_a_plane(assess):
     found = assess(wave(500, 0.2), ask="diagnosis", learners="linear", cv=2)
-    assert found.diagnosis.verdict == "underfitting" and "'lightgbm'" in found.diagnosis.reading[2]
+    assert found.diagnosis.verdict == "underfitting" and "model lightgbm fits" in found.diagnosis.reading[2]
     assert assess(plane(500, 3), ask="diagnosis", learners="linear", cv=2).diagnosis.verdict == "balanced"
 
 

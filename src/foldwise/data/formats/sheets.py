@@ -57,10 +57,11 @@ def _as_shares(cells: list[Any]) -> list[Any]:
     if not {float, str} <= kinds or any(abs(cell) > 1 for cell in cells if type(cell) in (int, float)):
         return cells
     found = (type(cell) is str and _PERCENT.fullmatch(cell) for cell in cells)
-    return [
-        _value(float(percent[1].replace(",", ".") + "e-2")) if percent else cell
-        for cell, percent in zip(cells, found, strict=True)
-    ]
+    shares = [float(percent[1].replace(",", ".") + "e-2") if percent else None for percent in found]
+    # Among 0.25 and 0.5, a 0.75% may as well be in the same unit.
+    if not any(abs(share or 0) > 0.01 for share in shares):
+        return cells
+    return [cell if share is None else _value(share) for cell, share in zip(cells, shares, strict=True)]
 
 
 def _check_size(path: Path, name: str) -> None:

@@ -64,20 +64,8 @@ def probe(scoring: Scoring, candidate: Candidate, fold: Fold, seconds: float) ->
     """Find the stopping count and the threshold inside the training rows, then train on all of them."""
     problem, rows = scoring.problem, fold.train
     # Models of different rows draw different random numbers too, or that part of their variance would hide.
-    structure, seed = (
-        problem.structure.take(rows),
-        zlib.crc32(rows.astype(np.int64).data, problem.seed % 2**32),
-    )
-    inside = replace(
-        problem,
-        X=problem.X[rows],
-        y=problem.y[rows],
-        weights=problem.weights[rows],
-        source_rows=problem.source_rows[rows],
-        structure=structure,
-        folds=stopping_folds(structure, seed),
-        seed=seed,
-    )
+    seed = zlib.crc32(rows.astype(np.int64).data, problem.seed % 2**32)
+    inside = problem.take(rows, stopping_folds(problem.structure.take(rows), seed), seed)
     trial, _ = train(inside, candidate, time.time() + _STOPPING_SHARE * seconds)
     assert trial.scores is not None
     rule = scoring.rule(rows[inside.folds.scored], scoring.values(trial.scores))

@@ -39,7 +39,7 @@ class Scoring:
     def predictions(self, rows: Ints, values: Floats, rule: Rule | None = None) -> Predictions:
         problem = self.problem
         decisions = rule.decide(values) if rule and problem.classes else None
-        weights = problem.weights[rows] if problem.weighted else None
+        weights = problem.weights_of(rows)
         return Predictions(problem.y[rows], values, decisions, weights, self.positive)
 
     def rule(self, rows: Ints, values: Floats) -> Rule:

@@ -51,9 +51,7 @@ class FoldData:
         split = structure.hold_out(STOPPING_SHARE, rng)
         if not all(map(len, split)):  # a single group or moment
             split = Structure(np.arange(len(rows))).hold_out(STOPPING_SHARE, rng)
-        arrays = {name: getattr(problem, name)[rows] for name in ("X", "y", "weights", "source_rows")}
-        folds = Folds("holdout", "an inner split", (Fold(*split),))
-        return replace(problem, **arrays, structure=structure, folds=folds, seed=self.seed)
+        return problem.take(rows, Folds("holdout", "an inner split", (Fold(*split),)), self.seed)
 
     def load_kernels(self) -> None:
         """Ahead of a fit that needs them, so that its time is its own."""
