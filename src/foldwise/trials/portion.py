@@ -17,6 +17,7 @@ from foldwise.trials.trial import COLUMNS, ROWS
 _KNOWN_ROW, _TRAINING_ROW, _PREPARING_ROW, _SCORE, _FIXED = 40, 60, 80, 60, 20e6
 # The clock alone never leaves a fold fewer rows than these, unless they have more cells.
 _ALWAYS_ROWS, _ALWAYS_CELLS = 100_000, 10_000_000
+_BRIEF_SECONDS = 40
 _FEWEST_ROWS, _FEWEST_COLUMNS = 200, 150
 # Past this many columns, time is saved on columns before it is saved on rows beyond these.
 _WIDE, _WIDE_ROWS, _BINS_AS_ROWS = 500, 30_000, 5000
@@ -63,7 +64,9 @@ class Portion:
         fixed = fixed_memory(problem, features)
         # Where the held-out rows alone take most of its share, it overruns that share and trains by itself.
         by_memory = max(max(problem.memory - fixed, problem.memory / 4) / row, _FEWEST_ROWS)
-        by_clock = seconds / (features * cell_seconds + slots * _FETCH_SECONDS)
+        # With minutes to spend, more passes pay better than rows in proportion.
+        by_clock = min(seconds, _BRIEF_SECONDS**0.3 * max(seconds, 0) ** 0.7)
+        by_clock /= features * cell_seconds + slots * _FETCH_SECONDS
         rows = int(min(rows, by_memory, max(by_clock, min(_ALWAYS_ROWS, _ALWAYS_CELLS / columns))))
         return cls(rows, columns, fixed + row * rows)
 
