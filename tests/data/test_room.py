@@ -32,4 +32,4 @@ def test_a_container_limit_counts_as_the_machines_memory(tmp_path, monkeypatch):
 
 
 def test_ten_million_rows_of_twenty_numbers_fit_in_eight_gigabytes():
-    assert Room.of("8GB").most_rows(as_read=20 * 16, slots=20) >= 10_000_000
+    assert Room.of("8GB").most_rows(as_read=21 * 16, slots=21) >= 10_000_000

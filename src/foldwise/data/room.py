@@ -21,7 +21,7 @@ _COORDINATOR, WORKER = 0.45e9, 0.3e9
 # Beside a row's features: its target, weight, line, hashes and folds. And what parsing its cells borrows.
 _ROW, _PARSING = 100, 130
 # The candidates get the rest.
-_TABLE_SHARE = 0.42
+_TABLE_SHARE = 0.45
 #: A sample grows by this much before it is thinned again.
 SLACK = 1.25
 

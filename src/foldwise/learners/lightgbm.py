@@ -218,5 +218,5 @@ LIGHTGBM = Learner(
     lacks=_lacks,
     refuses=_refuses,
     automatic=True,
-    cell_bytes=12,
+    cell_bytes=9,
 )

@@ -64,7 +64,7 @@ class Portion:
         fixed = fixed_memory(problem, features)
         # Where the held-out rows alone take most of its share, it overruns that share and trains by itself.
         by_memory = max(max(problem.memory - fixed, problem.memory / 4) / row, _FEWEST_ROWS)
-        # With minutes to spend, more passes pay better than rows in proportion.
+        # Rows grow more slowly than a long budget, since the last millions gain little and take gigabytes.
         by_clock = min(seconds, _BRIEF_SECONDS**0.3 * max(seconds, 0) ** 0.7)
         by_clock /= features * cell_seconds + slots * _FETCH_SECONDS
         rows = int(min(rows, by_memory, max(by_clock, min(_ALWAYS_ROWS, _ALWAYS_CELLS / columns))))
