@@ -91,13 +91,15 @@ def compare(
         refuse_overwrite(Path(out or "").expanduser() / name, scores)
     direction = higher_is_better if higher_is_better or lower_is_better else None
     verdict = workflow.compare(scores, higher_is_better=direction, **options)
+    # Files first, since a reader of the output, such as `head`, may leave before it ends.
+    page, saved = report and verdict.report(report), out and verdict.save(out)
     if json:
         print_json(verdict.to_dict())
     elif markdown or latex:
         print(verdict.latex() if latex else verdict.markdown(), end="")
     else:
         print_verdict(verdict)
-    if report is not None:
-        written(verdict.report(report))
-    if out is not None:
-        say(f"Saved {', '.join(path.name for path in verdict.save(out))} in {out}.", stderr=True)
+    if page:
+        written(page)
+    if saved:
+        say(f"Saved {', '.join(path.name for path in saved)} in {out}.", stderr=True)

@@ -93,20 +93,24 @@ class Model(Reportable):
 
     @property
     def classes_(self) -> Array:
+        """The labels, in the order of the columns of `predict_proba`."""
         if not self.target.classes:
             raise AttributeError(f"this model predicts the number {self.target.name!r}, so it has no classes")
         return self.target.labels
 
     @property
     def task(self) -> str:
+        """Either "classification" or "regression"."""
         return self.target.task
 
     @property
     def metric(self) -> str:
+        """The name of the measure that the estimate is in."""
         return self.summary.estimate.metric
 
     @property
     def features(self) -> list[str]:
+        """The columns that the model reads."""
         return list(self.schema.names)
 
     @property
@@ -127,6 +131,7 @@ class Model(Reportable):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """What the owner of the table should know, the gravest first."""
         return self.summary.findings
 
     @property

@@ -67,7 +67,8 @@ def _default(task: Task) -> str:
     rows = len(task.y)
     work = rows * max(1.0, task.X.shape[1] / 40) * max(1.0, len(task.target.classes) / 10)
     groups = math.inf if task.groups is None else len(np.unique(task.groups))
-    if work > 100_000 and rows > 20_000 and groups >= 300:
+    large = (work > 100_000 and rows > 20_000) or (task.X.size > 1_500_000 and rows > 50_000)
+    if large and groups >= 300:
         return f"holdout:{max(0.02, min(0.1 if task.times is None else 0.2, 100_000 / rows)):.2f}"
     if work > 500_000 and rows >= 5_000 and groups >= 50:
         return "holdout:0.2"

@@ -20,7 +20,7 @@ _ALWAYS_ROWS, _ALWAYS_CELLS = 100_000, 10_000_000
 _BRIEF_SECONDS = 40
 _FEWEST_ROWS, _FEWEST_COLUMNS = 200, 150
 # Past this many columns, time is saved on columns before it is saved on rows beyond these.
-_WIDE, _WIDE_ROWS, _BINS_AS_ROWS = 500, 30_000, 5000
+_WIDE, _WIDE_ROWS, _BINS_AS_ROWS = 300, 30_000, 5000
 # To read and screen one cell, over the share of a candidate's time that this may take.
 _FETCH_SECONDS = 2.5e-8 / 0.25
 # Rare classes are kept whole, for as long as they take no more than this share of the rows together.

@@ -83,10 +83,12 @@ def find_delimiter(head: str) -> str:
     sample = "\n".join(line[: _DIALECT_SAMPLE // len(lines)] if '"' not in line else line for line in lines)
     # Bars below a header that has none join tags within a cell.
     candidates = DELIMITERS if _BARRED_HEADER.search(head[:2000]) else DELIMITERS.replace("|", "")
+    if len(even := [mark for mark in candidates if _parts_evenly(head, mark)]) == 1:
+        return even[0]
     dialect = Detector().detect(sample[: 4 * _DIALECT_SAMPLE], delimiters=list(candidates))
     found = dialect.delimiter if dialect and dialect.delimiter else ","
     # Apostrophes can mislead the detector, which may take them for quotes.
-    return next((mark for mark in found + candidates if _parts_evenly(head, mark)), found)
+    return even[0] if even and found not in even else found
 
 
 def _parts_evenly(head: str, delimiter: str) -> bool:
