@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import time
 from pathlib import Path
 
 import pytest
@@ -36,8 +37,8 @@ def test_every_public_name_and_command_has_an_entry_and_every_entry_is_public(in
 
 def test_a_peer_that_never_ends_is_stopped_and_shown_as_a_bound(interfaces):
     def endless():
-        while True:
-            pass
+        for _ in range(6000):
+            time.sleep(0.01)
 
     peer = importlib.import_module("timed.measuring").timed(endless, limit=0.05) | {"name": "endless"}
     line = interfaces.line("quick", {"small": {"seconds": 0.01, "mb": 1, "peer": peer}})

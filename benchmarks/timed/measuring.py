@@ -3,6 +3,7 @@
 import _thread
 import ctypes
 import math
+import signal
 import statistics
 import sys
 import threading
@@ -71,6 +72,8 @@ def measure(entry: Entry) -> dict[str, Any]:
 def timed(call: Callable[[], Any], limit: float = math.inf) -> dict[str, Any]:
     """The median time, and the memory that the first call adds to this process and all that it started."""
     _release_memory()
+    # A shell starts a background job with Ctrl-C ignored, and then a peer could not be stopped.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     watch, started = _Watch(limit), time.perf_counter()
     try:
         with watch:
